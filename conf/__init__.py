@@ -1,0 +1,1 @@
+"""Example configs and the quality suites, shipped as `nightcal.conf`."""

@@ -1,0 +1,11 @@
+description: >-
+  A sample of the rows set aside: keys and reasons, no payload. Exact counts are in `quality_checks` and
+  `runs`.
+include: [run]
+key: [source, reason, sample]
+columns:
+  source: {type: string, comment: "`decisions` or `outcomes`."}
+  reason: {type: string, comment: "Why the row was set aside."}
+  sample: {type: int, comment: "Its number in the sample, from 0. At most 100 are kept per source and reason."}
+  decision_id: {type: string, comment: "The row's decision; `(null)` without one."}
+  question_id: {type: string, comment: "The row's question; `(null)` without one."}

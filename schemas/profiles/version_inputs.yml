@@ -1,0 +1,19 @@
+description: >-
+  What decides whether a schema version is blocked, one row per night and version. A null figure is not
+  judged.
+include: [version]
+key: [night]
+columns:
+  night: {type: date, comment: "The night."}
+  superseded: {type: boolean, comment: "Whether a higher version has taken over. Its checks then only warn."}
+  n_rows: {type: bigint, range: [0, .inf], comment: "Answers measured or set aside."}
+  n_set_aside: {type: bigint, range: [0, .inf], comment: "Answers set aside."}
+  set_aside_reasons: {type: string, comment: "Their reasons with counts, the commonest first."}
+  n_outcomes: {type: bigint, range: [0, .inf], comment: "Outcomes of measured answers, used or set aside."}
+  n_outcomes_set_aside: {type: bigint, range: [0, .inf], comment: "Those set aside."}
+  outcome_reasons: {type: string, comment: "Their reasons with counts, the commonest first."}
+  n_labels: {type: bigint, range: [0, .inf], comment: "Outcomes used."}
+  n_out_of_schema: {type: bigint, range: [0, .inf], comment: "Those whose label is none of the options."}
+  commonest_labels: {type: string, comment: "The commonest such labels with counts."}
+  n_version_faults: {type: bigint, range: [0, .inf], comment: "1 when its row in `schema_versions` is unusable, else 0. Null without that table."}
+  version_fault: {type: string, comment: "What is wrong with the row, as a phrase."}

@@ -1,0 +1,30 @@
+description: >-
+  What the measurements say about a schema version's data, one row per night and version; where types
+  differ, the worst. A null figure is not judged.
+include: [version]
+key: [night]
+columns:
+  night: {type: date, comment: "The night."}
+  n_answers: {type: bigint, range: [0, .inf], comment: "Answers measured."}
+  n_labels: {type: bigint, range: [0, .inf], comment: "Those with an outcome."}
+  n_answer_logged: {type: bigint, range: [0, .inf], comment: "Choice, score and noul answers with a logged `answer`."}
+  n_answer_mismatch: {type: bigint, range: [0, .inf], comment: "Those where it is not a most probable option."}
+  n_abstain_logged: {type: bigint, range: [0, .inf], comment: "Answers with a logged `x_abstain` and a known threshold."}
+  n_abstain_mismatch: {type: bigint, range: [0, .inf], comment: "Those where it disagrees with confidence under the threshold."}
+  n_zero_on_label: {type: bigint, range: [0, .inf], comment: "Labels that are an option with probability 0."}
+  n_distinct_scores: {type: bigint, range: [0, .inf], comment: "Distinct confidences of a type with at least 200 answers, counted up to 64."}
+  distinct_scores_type: {type: string, comment: "That type."}
+  label_rate_ratio: {type: double, range: [0, .inf], comment: "Highest over lowest share labelled across ranges of confidence; 1 when they do not differ beyond noise."}
+  label_rate_type: {type: string, comment: "That type."}
+  unlabelled_traffic_share: {type: double, range: [0, 1], comment: "Share of a ready type's answers with no label near their confidence."}
+  unlabelled_traffic_type: {type: string, comment: "That type."}
+  half_size_gap: {type: double, range: [0, 1], comment: "|even − odd| / (even + odd), in answers with an outcome, of a ready type."}
+  half_size_type: {type: string, comment: "That type."}
+  half_makeup_p: {type: double, range: [0, 1], comment: "p-value that both halves have one mix of confidences and slice values; 1 when they hardly differ."}
+  half_makeup_detail: {type: string, comment: "The type, and what differs most."}
+  n_protocol_changes: {type: bigint, range: [0, .inf], comment: "Protocol columns with more than one value. Null when none is configured."}
+  protocol_detail: {type: string, comment: "Those columns with their commonest values."}
+  calibration_drift_p: {type: double, range: [0, 1], comment: "p-value that accuracy minus confidence is the same in the last 7 days as before, corrected for the number of types."}
+  calibration_drift_detail: {type: string, comment: "The type, and the gap before and now."}
+  confidence_drift_p: {type: double, range: [0, 1], comment: "Likewise for the mean and spread of confidence."}
+  confidence_drift_detail: {type: string, comment: "The type, and the figures before and now."}

@@ -1,0 +1,20 @@
+"""Nightly calibration of AI decisions against their outcomes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nightcal.errors import NightcalError, UsageError
+from nightcal.version import VERSION
+
+if TYPE_CHECKING:
+    from nightcal.job import RunResult, backfill, run
+
+__version__ = VERSION
+__all__ = ["NightcalError", "RunResult", "UsageError", "backfill", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `--help` and DAG parsing import no Spark.
+    if name in __all__:
+        return getattr(import_module("nightcal.job"), name)
+    raise AttributeError(f"module 'nightcal' has no attribute {name!r}")

@@ -1,0 +1,47 @@
+"""The command line. Commands import their work when they run, which keeps `--help` quick."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from nightcal.cli import files, jobs, results, starting
+from nightcal.errors import NightcalError
+from nightcal.version import VERSION
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (starting, files, jobs, results):
+    app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure whether AI decisions were as right as they were confident, and propose temperatures."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    logging.getLogger("nightcal").setLevel(logging.INFO)
+    # A scheduler stops a task with SIGTERM: unwind, so that scratch files and engines are cleaned up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(arguments, prog_name="nightcal")
+    except (NightcalError, OSError) as error:
+        if os.environ.get("NIGHTCAL_DEBUG"):
+            raise
+        print(f"nightcal: {error}", file=sys.stderr)
+        sys.exit(error.exit_code if isinstance(error, NightcalError) else 1)

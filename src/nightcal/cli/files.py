@@ -1,0 +1,5 @@
+"""Commands that read files: load and check."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that read the output tables."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""A synthetic warehouse to try nightcal on."""

@@ -1,0 +1,1 @@
+"""From input snapshots to the rows of every output table."""

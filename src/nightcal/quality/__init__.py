@@ -1,0 +1,1 @@
+"""Data-quality verdicts, made by Great Expectations."""

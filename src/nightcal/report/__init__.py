@@ -1,0 +1,1 @@
+"""What people read, built from the published tables alone."""

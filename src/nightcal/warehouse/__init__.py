@@ -1,0 +1,1 @@
+"""Engines, input snapshots and the output tables."""
