@@ -1,0 +1,124 @@
+# Warnings drawn from one schema version's measurements.
+# Columns: schemas/profiles/version_results.yml. The `meta` keys are explained in night.yml.
+name: version_results
+expectations:
+  - type: expect_column_values_to_be_between
+    kwargs: {column: uneven_labels, max_value: 2}
+    meta:
+      figure: label_rate_ratio
+      seen: "The most labelled range of confidence is labelled {0:,.1f} times as often as the least"
+      detail: "{label_rate_type}"
+      advice: >-
+        The plain metrics describe the labelled answers, not the traffic. Read `traffic_accuracy` and
+        `traffic_ece`, and label a random sample too.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: unlabelled_traffic, max_value: 0.05}
+    meta:
+      figure: unlabelled_traffic_share
+      unit: share
+      seen: "Answers with no label near their confidence: {0:.1%}"
+      detail: "{unlabelled_traffic_type}"
+      advice: >-
+        Nothing is known of their accuracy, so `traffic_accuracy` and `traffic_ece` are withheld. Label some
+        answers at every level of confidence.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: uneven_halves, max_value: 0.2}
+    meta:
+      figure: half_size_gap
+      unit: share
+      seen: "The fitting and validating halves differ in size by {0:.1%} of their total"
+      detail: "{half_size_type}"
+      advice: >-
+        A few large groups or decisions weigh heavily on the refit. Choose a `split_by` column with more,
+        smaller groups.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: unlike_halves, min_value: 0.001}
+    meta:
+      figure: half_makeup_p
+      unit: fraction
+      seen: "The p-value that both halves have the same make-up is {0:.2g}"
+      detail: "{half_makeup_detail}"
+      advice: >-
+        The fit is validated on different traffic. Look for decisions that alternate in time, and set
+        `split_by` to a column of many values, such as `decision_id`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: answer_mismatch, max_value: 0.01}
+    meta:
+      figure: n_answer_mismatch / n_answer_logged
+      unit: share
+      seen: >-
+        Logged answers that are not a most probable option: {n_answer_mismatch:,} of {n_answer_logged:,}, or
+        {0:.2%}
+      advice: >-
+        The most probable option is what is measured. Check that options and probabilities line up, and
+        whether the gateway samples or overrides its answers.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: abstain_mismatch, max_value: 0.02}
+    meta:
+      figure: n_abstain_mismatch / n_abstain_logged
+      unit: share
+      seen: >-
+        Answers whose `x_abstain` disagrees with the threshold: {n_abstain_mismatch:,} of
+        {n_abstain_logged:,}, or {0:.2%}
+      advice: >-
+        Check `abstain_threshold` in `schema_versions`, `inputs.decisions.logged`, and whether the gateway's
+        confidence is the top probability.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: few_distinct_scores, min_value: 10}
+    meta:
+      figure: n_distinct_scores
+      seen: "Distinct confidences, counted up to 64: {0:.0f}"
+      detail: "{distinct_scores_type}"
+      advice: >-
+        Thresholds can only fall between these values. Log unrounded probabilities, or draw more samples per
+        answer.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: zeros_on_label, max_value: 0.01}
+    meta:
+      figure: n_zero_on_label / n_labels
+      unit: share
+      counted: n_zero_on_label
+      min_rows: 5
+      seen: "Labels that were given a probability of 0: {n_zero_on_label:,} of {n_labels:,}, or {0:.2%}"
+      advice: >-
+        No temperature moves a zero, so the refit leaves these answers out. Log probabilities unrounded, and
+        for every option.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: protocol_change, max_value: 0}
+    meta:
+      figure: n_protocol_changes
+      seen: "Protocol columns that change within this version: {0:.0f}"
+      detail: "{protocol_detail}"
+      advice: >-
+        One temperature is being fitted to several set-ups. Publish a new schema version for each change, or
+        keep one set-up with `inputs.decisions.where`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: calibration_drift, min_value: 0.001}
+    meta:
+      figure: calibration_drift_p
+      unit: fraction
+      seen: "The p-value that the last 7 days are calibrated like the rest of the window is {0:.2g}"
+      detail: "{calibration_drift_detail}"
+      advice: >-
+        Find the day in `daily_metrics`, and what changed in the model, traffic or labelling. A shorter
+        `window_days` fits the new state alone.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: confidence_drift, min_value: 0.001}
+    meta:
+      figure: confidence_drift_p
+      unit: fraction
+      seen: "The p-value that confidence in the last 7 days is spread like the rest of the window is {0:.2g}"
+      detail: "{confidence_drift_detail}"
+      advice: >-
+        Find the day in `daily_metrics`, and what changed in the model or traffic. Label recent answers before
+        trusting a threshold.

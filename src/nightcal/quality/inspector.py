@@ -1,0 +1,56 @@
+"""The pipeline's one door to the quality checks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any, Self
+
+from nightcal import tables
+from nightcal.config import Config
+from nightcal.quality import suites
+from nightcal.quality.gx_import import import_gx
+from nightcal.quality.verdict import Verdict
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+class Inspector:
+    """Makes a run's verdicts. Creating it checks `config.quality`; leaving it writes the Data Docs.
+
+    GX is imported on first use, so that a run that stops at a bad input never waits for it.
+    """
+
+    def __init__(self, config: Config) -> None:
+        settings = config.quality
+        self._checks = suites.built_in(settings)
+        self._user_suites: dict[str, suites.UserSuite] = {
+            source: suites.read_user_suite(source, path) for source, path in settings.suites.items()
+        }
+        for suite in self._user_suites.values():
+            import_gx()
+            from nightcal.quality import user_rows
+
+            user_rows.configurations(suite)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        pass
+
+    def judge(self, profile_name: str, rows: Sequence[Mapping[str, Any]]) -> list[Verdict]:
+        """One verdict per check and row of a profile in schemas/profiles/; none where the figure is null."""
+        import_gx()
+        from nightcal.quality import profiles
+
+        return profiles.judge(tables.profiles()[profile_name], self._checks[profile_name], rows)
+
+    def judge_rows(self, source_name: str, frame: DataFrame, night: date) -> list[Verdict]:
+        """One verdict per expectation of the user's suite for this input; none without a suite."""
+        if source_name not in self._user_suites:
+            return []
+        from nightcal.quality import user_rows
+
+        return user_rows.judge(self._user_suites[source_name], frame, night)
