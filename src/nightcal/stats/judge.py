@@ -1,0 +1,152 @@
+"""A yes/no question as a judge: its error rates, and its pass rate corrected for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from nightcal.stats.arrays import Array, Z, accepted, floats, pick, pool, range_starts, ratio
+
+_SCORE_CUTS = np.array([0.02, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.98])
+_MIX_ALPHA = 0.001
+_HARDLY_DIFFERENT = 0.02
+
+
+def corrected_rate(
+    passed: ArrayLike,
+    n: ArrayLike,
+    true_positives: ArrayLike,
+    positives: ArrayLike,
+    true_negatives: ArrayLike,
+    negatives: ArrayLike,
+) -> tuple[Array, Array, Array]:
+    """The true pass rate (Rogan and Gladen 1978) and its 95% interval (Lang and Reiczigel 2014).
+
+    Returns (estimate, low, high), all within [0, 1], or NaN where a class has no label or TPR + TNR ≤ 1.
+    The counts broadcast, and may be fractional.
+    """
+    tpr, tnr = ratio(true_positives, positives), ratio(true_negatives, negatives)
+    skill = np.where(tpr + tnr > 1 + 1e-12, tpr + tnr - 1, 0)
+    estimate = np.clip(ratio(ratio(passed, n) + tnr - 1, skill), 0, 1)
+
+    observed, observed_variance = _smoothed(passed, n, Z**2 / 2)
+    tpr, tpr_variance = _smoothed(true_positives, positives, 1)
+    tnr, tnr_variance = _smoothed(true_negatives, negatives, 1)
+    # Clipped first, so that an estimate beyond 0 or 1 still gets an interval with width.
+    rate = np.clip(ratio(observed + tnr - 1, tpr + tnr - 1, 0.5), 0, 1)
+    centre = np.clip(rate + 2 * Z**2 * (rate * tpr_variance - (1 - rate) * tnr_variance), 0, 1)
+    variance = observed_variance + rate**2 * tpr_variance + (1 - rate) ** 2 * tnr_variance
+    margin = Z * ratio(np.sqrt(variance), tpr + tnr - 1, 1)
+    return estimate, np.clip(centre - margin, 0, estimate), np.clip(centre + margin, estimate, 1)
+
+
+def _smoothed(hits: ArrayLike, n: ArrayLike, extra: float) -> tuple[Array, Array]:
+    """A share and its variance, after adding `extra` hits and as many misses."""
+    size = floats(n) + 2 * extra
+    share = (floats(hits) + extra) / size
+    return share, share * (1 - share) / size
+
+
+class JudgeRates(NamedTuple):
+    """Columns of `judge_rates`, one entry per question."""
+
+    n_answers: Array
+    n_positive: Array
+    n_negative: Array
+    tpr: Array
+    tnr: Array
+    observed_rate: Array
+    corrected_rate: Array
+    corrected_lo: Array
+    corrected_hi: Array
+    reason: Array
+    """Objects: why the corrected rate is withheld, or None."""
+    best_threshold: Array
+    best_tpr: Array
+    best_tnr: Array
+
+
+def judge_rates(
+    lower: Array,
+    traffic: ArrayLike,
+    positives: ArrayLike,
+    negatives: ArrayLike,
+    threshold_bin: int,
+    label_effect: ArrayLike = 1,
+    traffic_effect: ArrayLike = 1,
+) -> JudgeRates:
+    """From histograms of P(true): `traffic` (..., B); `positives` and `negatives` (2, ..., B), by half.
+
+    The judge passes bins from `threshold_bin` up. The design effects are (...), like each result.
+    """
+    answers, true, false = floats(traffic), floats(positives), floats(negatives)
+    per_label, per_answer = floats(label_effect)[..., None], floats(traffic_effect)[..., None]
+    effective = answers / per_answer, true.sum(axis=0) / per_label, false.sum(axis=0) / per_label
+    n, n_true, n_false = (counts.sum(axis=-1) for counts in effective)
+    passed, hits = (counts[..., threshold_bin:].sum(axis=-1) for counts in effective[:2])
+    rejections = effective[2][..., :threshold_bin].sum(axis=-1)
+    corrected = corrected_rate(passed, n, hits, n_true, rejections, n_false)
+
+    ranges = range_starts(lower, _SCORE_CUTS, threshold_bin)
+    unlike = _is_no_mix(*(pool(counts, ranges) for counts in effective))
+    reason = np.full(n.shape, None)
+    reason[unlike] = "labels_unlike_traffic"
+    reason[np.isnan(corrected[0])] = "no_better_than_chance"
+    reason[(n_true == 0) | (n_false == 0)] = "one_class"
+    estimate, low, high = (np.where(unlike, np.nan, values) for values in corrected)
+    return JudgeRates(
+        answers.sum(axis=-1).astype(np.int64),
+        true.sum(axis=(0, -1)).astype(np.int64),
+        false.sum(axis=(0, -1)).astype(np.int64),
+        ratio(hits, n_true).clip(max=1),
+        ratio(rejections, n_false).clip(max=1),
+        ratio(passed, n).clip(max=1),
+        estimate,
+        low,
+        high,
+        reason,
+        *_best_cutoff(lower, true, false, threshold_bin),
+    )
+
+
+def _is_no_mix(traffic: Array, positives: Array, negatives: Array) -> Array:
+    """Whether no blend of the true and the false items' scores gives the traffic's: (..., K) -> (...).
+
+    Labels picked at random or by true label always allow one; labels picked by score do not. A minimum
+    chi-square test, with the blend found by reweighted least squares.
+    """
+    n, n_true, n_false = (
+        np.maximum(c.sum(axis=-1, keepdims=True), 1e-9) for c in (traffic, positives, negatives)
+    )
+    seen, true, false = traffic / n, positives / n_true, negatives / n_false
+    # Half a label in each range stands in for what a small sample missed.
+    true_floor, false_floor = (positives + 0.5) / n_true, (negatives + 0.5) / n_false
+    rate, contrast = np.full(n.shape, 0.5), true - false
+    for _ in range(3):
+        blend = rate * true_floor + (1 - rate) * false_floor
+        noise = rate**2 * true_floor / n_true + (1 - rate) ** 2 * false_floor / n_false
+        variance = np.maximum(seen, blend) * (1 / n + noise / blend)
+        weighted = contrast / variance
+        rate = ratio(np.vecdot(weighted, seen - false), np.vecdot(weighted, contrast), 0.5).clip(0, 1)[
+            ..., None
+        ]
+    miss = seen - false - rate * contrast
+    p = special.chdtrc(np.maximum((traffic > 0).sum(axis=-1) - 2, 1), np.vecdot(miss, miss / variance))
+    return np.asarray((p < _MIX_ALPHA) & (np.abs(miss).sum(axis=-1) / 2 > _HARDLY_DIFFERENT))
+
+
+def _best_cutoff(
+    lower: Array, positives: Array, negatives: Array, preferred: int
+) -> tuple[Array, Array, Array]:
+    """The cut-off with the highest even-half TPR + TNR (Youden 1950), and its odd-half TPR and TNR.
+
+    Of equals, the nearest to the bin `preferred`. NaN when the even half lacks a class.
+    """
+    true, false = accepted(positives), accepted(negatives)
+    tpr, tnr = ratio(true, true[..., :1]), 1 - ratio(false, false[..., :1])
+    balance = tpr[0] + tnr[0]
+    best = balance >= balance.max(axis=-1, keepdims=True) - 1e-12
+    index = np.where(best, np.abs(np.arange(len(lower)) - preferred), len(lower) + 1).argmin(axis=-1)
+    known = np.where(best.any(axis=-1), 1, np.nan)
+    return known * lower[index], known * pick(tpr[1], index), known * pick(tnr[1], index)
