@@ -1,0 +1,135 @@
+"""The embedded engine: Sail, a Spark Connect server inside this process."""
+
+import atexit
+import json
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from deltalake import DeltaTable
+from pysail.spark import SparkConnectServer
+from pyspark.errors import PySparkException
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.session import SparkSession as ConnectSession
+
+from nightcal.config import Config, Output, Source
+from nightcal.errors import NightcalError
+from nightcal.warehouse import machine
+from nightcal.warehouse.engine import Engine, SnapshotLost
+from nightcal.warehouse.exchange import Exchange
+from nightcal.warehouse.folder_store import FolderStore
+from nightcal.warehouse.local_exchange import LocalExchange
+from nightcal.warehouse.sail_catalog import SailCatalogStore, delta_location
+from nightcal.warehouse.store import Store
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_NEVER = 2**31 - 1
+# The one connection can never be made again, so it must not idle out, nor go through a proxy.
+_CHANNEL = [("grpc.client_idle_timeout_ms", _NEVER), ("grpc.enable_http_proxy", 0)]
+
+
+class EmbeddedEngine(Engine):
+    name = "embedded"
+    shares_disk = True
+
+    def __init__(self, spark: "SparkSession") -> None:
+        self.spark = spark
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except PySparkException as error:
+            # Sail cannot read version v while v + 1 is the latest checkpoint.
+            if "Missing commit file" not in str(error):
+                raise
+            raise SnapshotLost("An input table was checkpointed while it was being read. Run again.") from None
+
+    def exchange(self) -> Exchange:
+        return LocalExchange(self.spark, machine.cores())
+
+    def store(self, output: Output) -> Store:
+        return FolderStore(output.path) if output.path else SailCatalogStore(self.spark, str(output.database))
+
+    def _latest_version(self, source: Source) -> int | None:
+        location = source.path or delta_location(self.spark, source.location)
+        return DeltaTable(location, without_files=True).version() if location else None
+
+
+@contextmanager
+def embedded_engine(config: Config) -> Iterator[Engine]:
+    with embedded_session(config.memory_limit) as spark:
+        yield EmbeddedEngine(spark)
+
+
+@contextmanager
+def embedded_session(memory_limit: str | None = None) -> Iterator["SparkSession"]:
+    """A Sail session that no other process can reach, and that pyspark's global session knows nothing of."""
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightcal-"))
+        with machine.environment(_settings(memory_limit, scratch)):
+            server = SparkConnectServer()
+            server.start()
+        stack.callback(server.stop)
+        address = cast(tuple[str, int], server.listening_address)
+        spark = ConnectSession(DefaultChannelBuilder("sc://{}:{}".format(*address), _CHANNEL))
+        stack.callback(_disconnect, spark)
+        spark.client.set_retry_policies([])
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+        _close_port(address)
+        yield cast("SparkSession", spark)
+
+
+def _settings(memory_limit: str | None, scratch: str) -> dict[str, str]:
+    return {
+        "RUST_LOG": "off",
+        "SAIL_EXECUTION__BATCH_SIZE": "32768",
+        "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
+        "SAIL_OPTIMIZER__PREFER_HASH_JOIN": "false",  # A hash join never spills.
+        "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",
+        "SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE": str(machine.memory_mib(memory_limit) * 2**20),
+        "SAIL_RUNTIME__TEMPORARY_FILES__PATHS": json.dumps([scratch], ensure_ascii=False),
+        "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(30 * 24 * 3600),
+    }
+
+
+def _close_port(address: tuple[str, int]) -> None:
+    """Sail runs code for whoever connects, so its listening socket is replaced once our client is in."""
+    listeners, connections = [], set()
+    for descriptor in (int(path.name) for path in Path("/dev/fd").iterdir()):
+        with suppress(OSError), _borrowed(descriptor) as found:
+            if found.family not in (socket.AF_INET, socket.AF_INET6):
+                continue
+            if found.getsockname() == address and found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                listeners.append(descriptor)
+            elif found.getsockname() == address:
+                connections.add(found.getpeername())
+    with socket.socket() as unbound:
+        for descriptor in listeners:
+            os.dup2(unbound.fileno(), descriptor, inheritable=False)
+    if not listeners or len(connections) != 1:
+        raise NightcalError("The embedded engine's port could not be kept from other processes. Run again.")
+
+
+@contextmanager
+def _borrowed(descriptor: int) -> Iterator[socket.socket]:
+    found = socket.socket(fileno=descriptor)
+    try:
+        yield found
+    finally:
+        found.detach()
+
+
+def _disconnect(spark: ConnectSession) -> None:
+    # Not `spark.stop()`, which also stops the caller's session when that is Spark Connect in local mode.
+    with suppress(PySparkException):
+        spark.interruptAll()
+        spark.client.release_session()
+    spark.client.close()
+    atexit.unregister(spark.client._on_exit)

@@ -1,0 +1,92 @@
+"""What the rest of nightcal knows of an engine, and how one is started."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nightcal.config import Config, Output, Source
+from nightcal.errors import NightcalError, UsageError
+from nightcal.warehouse.exchange import Exchange
+from nightcal.warehouse.failures import blamed, explained, quiet_pyspark
+from nightcal.warehouse.places import require_delta_folder
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+    from nightcal.warehouse.store import Store
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An input table at one Delta version, with its `where` applied. A view has no version."""
+
+    frame: DataFrame
+    version: int | None
+
+
+class SnapshotLost(NightcalError):
+    """A pinned version can no longer be read. Pin the inputs again and start over."""
+
+
+class Engine(ABC):
+    name: str
+    spark: SparkSession
+    """A session whose zone is UTC. Give it SQL text: `pyspark.sql.functions` binds to one global session."""
+    shares_disk: bool
+    """Whether a plain path means to the engine what it means to this process."""
+
+    def snapshot(self, name: str, source: Source) -> Snapshot:
+        """Pin the input with this name. Raises UsageError when it cannot be read."""
+        if source.path and self.shares_disk:
+            require_delta_folder(name, source.path)
+        fix = f"Check `inputs.{name}.{'path' if source.path else 'table'}`."
+        with blamed(f"Cannot read the {name} table {source.location}", fix, UsageError), self.reading():
+            version = self._latest_version(source)
+            reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
+            frame = reader.format("delta").load(source.path) if source.path else reader.table(source.location)
+            _ = frame.schema  # Spark Connect resolves nothing until it is asked.
+        if source.where:
+            fix = "It must be a SQL condition over the table's own columns."
+            with blamed(f"Cannot apply `inputs.{name}.where`", fix, UsageError), self.reading():
+                frame = frame.where(source.where)
+                frame.limit(0).collect()
+        return Snapshot(frame, version)
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Wrap the work on snapshots in this: it raises SnapshotLost where starting over will help."""
+        return nullcontext()
+
+    @abstractmethod
+    def exchange(self) -> Exchange:
+        """A new exchange, for the caller to close."""
+
+    @abstractmethod
+    def store(self, output: Output) -> Store:
+        """The output tables, as this engine writes them."""
+
+    @abstractmethod
+    def _latest_version(self, source: Source) -> int | None:
+        """None for a view, or for a catalog table that is not Delta."""
+
+
+@contextmanager
+def open_engine(config: Config, spark: SparkSession | None = None) -> Iterator[Engine]:
+    """The configured engine, or the caller's session, which is left as it was found.
+
+    Whatever the engine raises inside the block comes out as a NightcalError.
+    """
+    if spark is None and config.engine == "embedded":
+        from nightcal.warehouse.embedded import embedded_engine
+
+        starting = embedded_engine(config)
+    else:
+        from nightcal.warehouse.spark import spark_engine
+
+        starting = spark_engine(config, spark)
+    # Explained inside as well, because the text of a Java exception is fetched from the running JVM.
+    with quiet_pyspark(), explained(config.spark.conf), starting as engine, explained(config.spark.conf):
+        yield engine

@@ -1,0 +1,103 @@
+"""Engine exceptions as one short message, without traces or credentials."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from nightcal.errors import NightcalError
+
+SECRET_NAME = re.compile(
+    r"(?i)secret|passw(or)?d|token|credential|(access|account|api|private)[._-]?key|[._]sas"
+)
+_SECRET_TEXT = re.compile(
+    r"(?i)(?<=://)[^\s/@:]*:[^\s@]+(?=@)"  # user:password@host
+    r"|(?<=[?&;])(?:sig|[\w-]*(?:signature|token|secret|password|credential|key)\w*)=[^\s&;'\"`]+"
+)
+_SHORTEST_SECRET = 6  # Shorter values are switches such as `true`, which would blank out ordinary words.
+_LONGEST_REASON = 600
+
+_ENGINE_MODULES = {"pyspark", "py4j", "grpc", "deltalake", "_internal"}
+_WRAPPING = re.compile(
+    r"^(?:[:\s]|\[[A-Z_.]+\]|\(?(?:\w+\.)+\w*(?:Exception|Error)(?:\)|: )|error in DataFusion:"
+    r"|(?:Error during planning|Execution error|External error|External|invalid argument|Generic error):)+"
+)
+_FIXES = {
+    r"No space left|Disk quota|File too large": "Free some space there (scratch files go to TMPDIR), then run again.",
+    r"OutOfMemory|MemoryError|Resources exhausted|heap space": "Raise `memory_limit`, or the cluster's memory.",
+    r"Permission denied|Read-only file": "Give this user access, or choose another place.",
+    r"\.parquet.*(does not exist|not found|No such file)": (
+        "The table's log lists a file that is gone. Restore the file or repair the table, then run again."
+    ),
+}
+
+
+def reason(error: BaseException) -> str:
+    """The root cause of an engine's exception, in one line."""
+    text = str(error).strip()
+    if python := re.findall(r"(?m)^\s*File \".*\n(?:\s{4,}.*\n)*\s*([\w.]+(?:: .*)?)$", text):
+        text = python[-1]
+    elif java := re.findall(r"(?m)^(?:Caused by)?: (.*)$", text):
+        text = java[-1]
+    line = _WRAPPING.sub("", text).partition("\n")[0].partition(" SQLSTATE")[0]
+    return redact(line)[:_LONGEST_REASON].rstrip(" .;:") or type(error).__name__
+
+
+def redact(text: str, settings: Mapping[str, object] | None = None) -> str:
+    """Blank out credentials in URIs, and the values of secret settings and environment variables."""
+    for name, value in {**os.environ, **(settings or {})}.items():
+        if SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_SECRET:
+            text = text.replace(str(value), "***")
+    return _SECRET_TEXT.sub("***", text)
+
+
+def from_engine(error: BaseException) -> bool:
+    # deltalake raises some of its errors as a bare Exception.
+    if isinstance(error, OSError | MemoryError) or type(error) is Exception:
+        return True
+    return type(error).__module__.partition(".")[0] in _ENGINE_MODULES
+
+
+@contextmanager
+def blamed(what: str, fix: str = "", kind: type[NightcalError] = NightcalError) -> Iterator[None]:
+    """Turn an engine's exception into "what: its cause. The fix"."""
+    try:
+        yield
+    except Exception as error:
+        if not from_engine(error):
+            raise
+        cause = reason(error)
+        fix = next((known for sign, known in _FIXES.items() if re.search(sign, cause)), fix)
+        shown = error if os.environ.get("NIGHTCAL_DEBUG") else None
+        raise kind(f"{redact(what)}: {cause}. {fix}".strip()) from shown
+
+
+@contextmanager
+def explained(settings: Mapping[str, object]) -> Iterator[None]:
+    """Let out nothing of an engine's failure but one message, free of the secrets among these settings."""
+    try:
+        with blamed("The engine failed"):
+            yield
+    except NightcalError as error:
+        error.args = (redact(str(error), settings),)
+        raise
+
+
+@contextmanager
+def quiet_pyspark() -> Iterator[None]:
+    """pyspark and py4j log an exception's trace before they raise it, py4j to the root logger."""
+    from pyspark.logger import PySparkLogger
+
+    def is_ours(record: logging.LogRecord) -> bool:
+        return record.name == "root" and "py4j" not in record.pathname
+
+    names = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
+    loggers = [logging.getLogger(), *map(PySparkLogger.getLogger, names)]
+    for logger in loggers:
+        logger.addFilter(is_ours)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(is_ours)

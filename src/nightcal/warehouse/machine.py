@@ -1,0 +1,37 @@
+"""What a local engine may take of this machine."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+_MIB = 2**20
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_ENVIRONMENT = threading.Lock()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_mib(limit: str | None) -> int:
+    """The configured limit, or a third of the machine's or container's memory: kernels need the rest."""
+    if limit:
+        return int(limit[:-1]) * (1024 if limit[-1] in "gG" else 1)
+    texts = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1024, min([physical, *(int(text) for text in texts if text.isdigit())]) // 3 // _MIB)
+
+
+@contextmanager
+def environment(defaults: Mapping[str, str]) -> Iterator[None]:
+    """Set, while an engine starts, those of these variables that the user has not."""
+    with _ENVIRONMENT:
+        added = {name: value for name, value in defaults.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
+            yield
+        finally:
+            for name in added:
+                del os.environ[name]

@@ -1,0 +1,64 @@
+"""Small synthetic nights for the publishing tests."""
+
+from datetime import UTC, date, datetime
+
+import pyarrow as pa
+from deltalake import DeltaTable
+
+from nightcal import config, tables
+from nightcal.warehouse.publish import publish
+
+FIRST, SECOND = date(2026, 3, 1), date(2026, 3, 2)
+VALUES = {
+    "string": "text",
+    "int": 1,
+    "bigint": 100,
+    "double": 0.5,
+    "boolean": False,
+    "date": date(2026, 1, 1),
+    "timestamp": datetime(2026, 3, 1, 23, 30, tzinfo=UTC),
+}
+
+
+def settings(folder, **overrides):
+    inputs = {name: {"path": str(folder / name)} for name in ("decisions", "outcomes")}
+    given = {"engine": "embedded", "inputs": inputs, "output": {"path": str(folder / "out")}}
+    return config.load(given | overrides)
+
+
+def rows_of(name, run_id, nights=(FIRST,), window_days=90, schemas=("a", "b"), **values):
+    declared = tables.outputs()[name]
+    filled = {column.name: VALUES.get(column.type) for column in declared.columns}
+    rows = [
+        filled | {"night": night, "window_days": window_days, "run_id": run_id, "schema_id": schema} | values
+        for night in nights
+        for schema in (["one"] if name == "runs" else schemas)
+    ]
+    return pa.Table.from_pylist(rows, declared.arrow)
+
+
+def night(run_id, **options):
+    """The arguments of `publish`."""
+    rows = {name: rows_of(name, run_id, **options) for name in tables.outputs()}
+    return rows.pop("runs"), rows
+
+
+def publish_night(store, run_id, force=False, **options):
+    publish(store, *night(run_id, **options), force=force)
+
+
+def stored(folder, name):
+    return pa.table(DeltaTable(folder / name).scan()).to_pylist()
+
+
+def contents(store, column="run_id"):
+    """Each table's (night, window, value) triples."""
+    columns = ["night", "window_days", column]
+    return {
+        name: sorted({tuple(row.values()) for row in store.read(name, columns=columns).to_pylist()})
+        for name in tables.outputs()
+    }
+
+
+def everywhere(*triples):
+    return dict.fromkeys(tables.outputs(), sorted(triples))
