@@ -6,7 +6,7 @@ from string import Formatter
 from typing import Any
 
 import pandas as pd
-from great_expectations.execution_engine import PandasExecutionEngine
+from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
 
 from nightcal.errors import NightcalError
 from nightcal.quality.suites import Check

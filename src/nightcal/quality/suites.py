@@ -23,7 +23,7 @@ MIN_ROWS = ".min_rows"
 class Meta(BaseModel):
     """What nightcal reads from the `meta` of a user's expectation."""
 
-    check: str | None = Field(None, min_length=1)
+    check: str | None = Field(default=None, min_length=1)
     severity: Severity = "warn"
     advice: str = "Look at the night's new rows, or change the expectation in its suite file."
 

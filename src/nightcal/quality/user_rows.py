@@ -13,8 +13,8 @@ from numbers import Real
 from typing import TYPE_CHECKING
 
 from great_expectations.core import ExpectationValidationResult
-from great_expectations.exceptions import GreatExpectationsError
-from great_expectations.execution_engine import SparkDFExecutionEngine
+from great_expectations.exceptions.exceptions import GreatExpectationsError
+from great_expectations.execution_engine.sparkdf_execution_engine import SparkDFExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.registry import list_registered_expectation_implementations
 from pyspark.sql.connect.dataframe import DataFrame as ConnectFrame
@@ -57,7 +57,12 @@ def judge(suite: UserSuite, frame: DataFrame, night: date) -> list[Verdict]:
         return []
     with _functions_bound_to(frame), _held(frame, suite):
         engine = SparkDFExecutionEngine(spark=frame.sparkSession, persist=False)
-        results = validate(engine, frame, configurations(suite), "BASIC")
+        configured = configurations(suite)
+        results = validate(engine, frame, configured, "BASIC")
+        # GX asks for many metrics in one query, so one broken expectation fails its neighbours too.
+        for name, configuration in zip(suite.expectations, configured, strict=True):
+            if error_of(results[name]):
+                results |= validate(engine, frame, [configuration], "BASIC")
     return [
         _verdict(night, name, expectation, results[name], frame.columns)
         for name, expectation in suite.expectations.items()
@@ -115,9 +120,8 @@ def _observation(result: ExpectationValidationResult) -> tuple[float | None, str
     """Counts and numeric aggregates only: any other observed value may be a row's content."""
     count, value = result.result.get("unexpected_count"), result.result.get("observed_value")
     if count is not None:
-        return float(
-            count
-        ), f"Unexpected among the night's new rows: {count:,} of {result.result['element_count']:,}"
+        of_total = f" of {total:,}" if (total := result.result.get("element_count")) else ""
+        return float(count), f"Unexpected in the night's new rows: {count:,}{of_total}"
     if isinstance(value, Real) and isfinite(value):
         return float(value), f"The night's new rows give {float(value):,.10g}"
     return None, f"The night's new rows {'meet' if result.success else 'do not meet'} the expectation"
