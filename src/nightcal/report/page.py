@@ -1,0 +1,65 @@
+"""The report: one HTML file that needs no network."""
+
+from datetime import date
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from nightcal.report import attention, findings, grids, verdicts, wording
+from nightcal.report.charts import Charts
+from nightcal.report.published import VERSION_KEY, Night, Rows, read_whole
+from nightcal.warehouse.store import Store
+
+SHOWN_AT_ONCE = 12
+"""A page with more schema versions than this shows one at a time."""
+
+
+def write(store: Store, night: date | None, window_days: int, path: str | PathLike[str]) -> None:
+    """Write the report of a night (None: the latest complete one)."""
+    html = _environment().get_template("report.html").render(read_whole(store, window_days, night, _context))
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(html, encoding="utf-8")
+
+
+def _context(night: Night) -> dict[str, Any]:
+    found = findings.gather(night)
+    items = attention.by_kind(found)
+    passed = night.read("quality_checks", ("success", "=", True), columns=[*VERSION_KEY, "check"])
+    versions = attention.in_order_of_need(found, items)
+    return {
+        "findings": found,
+        "items": items,
+        "versions": versions,
+        "anchors": {version.key: f"version-{place}" for place, version in enumerate(versions)},
+        "one_at_a_time": len(versions) > SHOWN_AT_ONCE,
+        "passed_checks": Rows(passed, VERSION_KEY),
+        "charts": Charts(night),
+    }
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("nightcal.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.visible(value) if type(value) is str else value,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": date.isoformat}
+    assets = files("nightcal.report").joinpath("assets")
+    environment.globals.update(
+        attention=attention,
+        grids=grids,
+        verdicts=verdicts,
+        wording=wording,
+        whole_table=findings.WHOLE_TABLE,
+        style=Markup(assets.joinpath("report.css").read_text("utf-8")),
+        scripts=[Markup(get_plotlyjs()), Markup(assets.joinpath("report.js").read_text("utf-8"))],
+    )
+    return environment

@@ -1,0 +1,51 @@
+"""Which slices are worse calibrated than their whole, beyond what noise would give."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from nightcal.report.published import ALL, GROUP_KEY, Row
+
+COLUMNS = (
+    *GROUP_KEY,
+    *("slice_key", "slice_value", "n", "accuracy", "mean_confidence"),
+    *("ece", "ece_lo", "ece_hi", "ece_noise_floor", "harmed"),
+)
+FALSE_ALARM_RATE = 0.05
+# With millions of labels any difference is significant; below this, nobody would act on it.
+LEAST_EXCESS = 0.02
+_Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Slice:
+    metrics: Row
+    whole: Row
+    evidence: float
+    """By how many standard errors its ECE exceeds the whole's, each less its own noise floor."""
+    bad: bool
+
+
+def rank(rows: list[Row], whole: Row, n_compared: int) -> list[Slice]:
+    """The ready slices of one whole: the bad ones first, and by falling evidence.
+
+    `n_compared` counts the slices of the entire schema version, which share one false alarm rate.
+    """
+    needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / max(n_compared, 1))
+    ranked = []
+    for row in filter(lambda row: _says_more(row, whole), rows):
+        excess = _above_noise(row) - max(_above_noise(whole), 0)
+        evidence = excess / max((row["ece_hi"] - row["ece"]) / _Z_95, 1e-9)
+        ranked.append(Slice(row, whole, evidence, bad=evidence > needed and excess >= LEAST_EXCESS))
+    return sorted(
+        ranked, key=lambda s: (not s.bad, -s.evidence, s.metrics["slice_key"], s.metrics["slice_value"])
+    )
+
+
+def _above_noise(row: Row) -> float:
+    return float(row["ece"] - row["ece_noise_floor"])
+
+
+def _says_more(row: Row, whole: Row) -> bool:
+    # A question has one type, so among pooled types it would only repeat that the types differ.
+    repeats_a_type = (row["question_type"], row["slice_key"]) == (ALL, "question_id")
+    return bool(row["n"] < whole["n"]) and not repeats_a_type

@@ -1,0 +1,129 @@
+"""Findings for a terminal of 80 columns. Names reach Rich as `Text`, so none is read as markup."""
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from nightcal.report import attention, comparison, grids, verdicts, wording
+from nightcal.report.attention import Item, Kind
+from nightcal.report.findings import Findings, Version
+from nightcal.report.grids import Grid
+
+SHOWN_VERSIONS = 15
+WIDEST = 110
+_COLOURS = {
+    Kind.BLOCKED: "red",
+    Kind.PROPOSAL: "blue",
+    Kind.BAD_SLICE: "magenta",
+    Kind.DRIFT: "yellow",
+    Kind.NO_FIX: "magenta",
+    Kind.WARNING: "yellow",
+    Kind.NOT_READY: "dim",
+}
+
+
+def render(findings: Findings) -> None:
+    """Print what needs attention, then a lone version in detail, or an overview of several."""
+    items = attention.by_kind(findings)
+    lone = len(findings.versions) == 1
+    parts = [_heading(findings), _attention(items, None if lone else attention.SHOWN_PER_KIND)]
+    if lone:
+        parts += _details(findings.versions[0], findings)
+    elif findings.versions:
+        parts += _overview(attention.in_order_of_need(findings, items))
+    _print(parts)
+
+
+def render_comparison(findings: Findings, other: Version) -> None:
+    """Print the version that was asked for beside another of its schema."""
+    old, new = sorted([findings.versions[0], other], key=lambda version: version.number)
+    parts: list[RenderableType] = [
+        _heading(findings),
+        _text(f"{old.schema_id}: v{old.number} and v{new.number}", "bold"),
+    ]
+    for grid, conclusion in comparison.compare(old, new):
+        parts += [_table(grid), _text(conclusion)]
+    _print(parts)
+
+
+def _print(parts: list[RenderableType]) -> None:
+    console = Console()
+    console.width = min(console.width, WIDEST)
+    for place, part in enumerate(parts):
+        console.print(Padding(part, (1 if place else 0, 0, 0, 0), expand=False))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(wording.visible(text), style, overflow="fold")
+
+
+def _heading(findings: Findings) -> RenderableType:
+    return Text.assemble((f"Night {findings.run['night']}", "bold"), f", {wording.night_summary(findings)}")
+
+
+def _attention(items: dict[Kind, list[Item]], limit: int | None) -> RenderableType:
+    if not items:
+        return _text("Nothing needs attention.", "green")
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    for kind, own in items.items():
+        shown = own[:limit]
+        for item in shown:
+            table.add_row(_text(kind.value, _COLOURS[kind]), _text(item.sentence))
+        if len(own) > len(shown):
+            table.add_row(
+                "", _text(f"… and {len(own) - len(shown):,} more; `nightcal report` has them all.", "dim")
+            )
+    return table
+
+
+def _overview(versions: list[Version]) -> list[RenderableType]:
+    rows = [
+        ("" if place else wording.version_name(version), *row)
+        for version in versions[:SHOWN_VERSIONS]
+        for place, row in enumerate(grids.overview_rows(version))
+    ]
+    hidden = len(versions) - SHOWN_VERSIONS
+    more = f"… and {wording.count(hidden, 'more schema version')}. " if hidden > 0 else ""
+    return [
+        _table(Grid("", grids.OVERVIEW_HEADERS, rows, words=grids.OVERVIEW_WORDS), folding=(0,)),
+        _text(f"{more}`nightcal show SCHEMA_ID` gives one in detail.", "dim"),
+    ]
+
+
+def _details(version: Version, findings: Findings) -> list[RenderableType]:
+    name = wording.version_name(version)
+    parts: list[RenderableType] = [_text(f"{name}: {wording.version_summary(version)}", "bold")]
+    for group in version.groups:
+        parts += [_text(wording.heading(group), "bold underline"), _text(verdicts.verdict(group, findings))]
+        if group.metrics["ready"]:
+            figures = Grid("", (), [*grids.figures(group)], words=(0, 2))
+            own = [] if group.pooled else [grids.reliability(group)]
+            parts += map(_table, [figures, *own, *grids.details(group, version)])
+    return parts
+
+
+def _table(grid: Grid, folding: tuple[int, ...] | None = None) -> Table:
+    """Where width runs out, only the `folding` columns (default: those with words) give way."""
+    table = Table(
+        title=_text(grid.title, "bold") if grid.title else None,
+        title_justify="left",
+        show_header=bool(grid.headers),
+        header_style="dim",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, 1, 0, 0),
+    )
+    for place, header in enumerate(grid.headers or [""] * len(grid.rows[0])):
+        table.add_column(
+            header,
+            justify="left" if place in grid.words else "right",
+            no_wrap=place not in (folding or grid.words),
+            overflow="fold",
+        )
+    for place, row in enumerate(grid.rows):
+        table.add_row(*map(_text, row), style="red" if place in grid.stressed else None)
+    return table

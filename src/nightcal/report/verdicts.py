@@ -1,0 +1,72 @@
+"""The verdict on one temperature, in sentences."""
+
+from nightcal.report.findings import Findings, Group
+from nightcal.report.wording import KEPT_BECAUSE, answers, count, exact, percent, score
+
+
+def lacking(group: Group, findings: Findings) -> int:
+    """How many more decisions (or `split_by` groups) need an outcome before the refit."""
+    return int(findings.run["min_decisions"] - group.proposal["n_units"])
+
+
+def waiting(group: Group, findings: Findings) -> str:
+    grouped = group.proposal["n_units"] != group.metrics["n_with_outcome"]
+    needed = count(lacking(group, findings), "more split_by group" if grouped else "more decision")
+    progress = f"{group.proposal['n_units']:,} of {findings.run['min_decisions']:,}"
+    return f"needs an outcome for {needed} (it has {progress})"
+
+
+def proposal(group: Group, findings: Findings) -> str:
+    """What is wrong and what to do, to follow the version's name."""
+    row = group.proposal
+    current, proposed = row["current_temperature"], row["proposed_temperature"]
+    fault = "overconfident" if proposed > (current or 1) else "underconfident"
+    if not group.enters_draft:
+        change = f"rescaling the logged score by a temperature factor of {proposed / (current or 1):.4g}"
+    elif current is None:
+        change = f"multiplying the temperature by {exact(proposed)}"
+    else:
+        way = "raising" if proposed > current else "lowering"
+        change = f"{way} the temperature from {exact(current)} to {exact(proposed)}"
+    harmed = f", but harms {count(row['n_harmed_slices'], 'slice')}" if row["n_harmed_slices"] else ""
+    return (
+        f"is {fault} on {answers(group.question_type)}: {change} takes ECE from "
+        f"{score(row['current_ece'])} to {score(row['proposed_ece'])}{harmed}{_standing(group, findings)}."
+    )
+
+
+def verdict(group: Group, findings: Findings) -> str:
+    """Why the type has its status, and for a proposal what it would do."""
+    if group.pooled:
+        return "A version has one abstain threshold, so choose it from these figures."
+    row = group.proposal
+    match row["status"]:
+        case "proposed":
+            return " ".join(filter(None, [f"It {proposal(group, findings)}", _consequence(group)]))
+        case "keep":
+            return f"Keep the temperature: {KEPT_BECAUSE[row['reason']]}."
+        case "not_ready":
+            return f"Not ready: it {waiting(group, findings)}."
+        case "blocked":
+            return f"No temperature is proposed while a blocking check fails: {row['reason']}."
+        case _:
+            return "A higher version has taken over its traffic, so nothing is proposed."
+
+
+def _standing(group: Group, findings: Findings) -> str:
+    if findings.n_recent_nights == 1:
+        return ""
+    return f" (proposed on {group.nights_stood} of the last {findings.n_recent_nights} nights)"
+
+
+def _consequence(group: Group) -> str:
+    row = group.proposal
+    if not group.enters_draft:
+        return "Only the top score was logged, so this is no gateway temperature and enters no draft."
+    if row["current_coverage"] is None:
+        return ""
+    return (
+        f"If the abstain threshold stayed at {exact(row['abstain_threshold'])}, coverage would go from "
+        f"{percent(row['current_coverage'])} to {percent(row['fitted_coverage'])} and error from "
+        f"{percent(row['current_error'])} to {percent(row['fitted_error'])}."
+    )

@@ -1,0 +1,101 @@
+"""Figures, names and reason codes as a reader sees them, the same in the terminal and on the page."""
+
+import re
+
+from nightcal.report.findings import Findings, Group, Version
+from nightcal.report.published import ALL, Row
+
+MISSING = "–"
+# Control characters drive a terminal, and direction overrides would reorder the figures around a name.
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+KEPT_BECAUSE = {
+    "no_signal": "the probabilities hold nothing that a temperature could change",
+    "at_bound": "the fit ran to the end of its range, which points at the labels or the model",
+    "small_change": "the best fit is within 5% of it",
+    "not_significant": "the best fit is not significantly better on the validation half",
+    "ece_worse": "the best fit raises ECE on the validation half",
+}
+UNCERTIFIED_BECAUSE = {
+    "not_ready": "not ready",
+    "too_few_labels": "too few outcomes",
+    "error_too_high": "error is too high at every threshold",
+    "labels_favour_confident": "outcomes favour confident answers",
+    "unlabelled_traffic": "part of the traffic has no outcomes",
+}
+UNCORRECTED_BECAUSE = {
+    "not_ready": "too few outcomes",
+    "one_class": "outcomes are all true or all false",
+    "no_better_than_chance": "no better than chance",
+    "labels_unlike_traffic": "labelled answers are unlike the traffic",
+}
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.1%}"
+
+
+def score(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.3f}"
+
+
+def exact(value: float | None) -> str:
+    """For a temperature or threshold, which someone may copy."""
+    return MISSING if value is None else f"{value:.7g}"
+
+
+def interval(row: Row, column: str, *, as_percent: bool = False) -> str:
+    ends = row[f"{column}_lo"], row[f"{column}_hi"]
+    return "" if None in ends else "–".join(map(percent if as_percent else score, ends)).replace("%–", "–")
+
+
+def version_name(version: Version) -> str:
+    return f"{version.schema_id} v{version.number}"
+
+
+def answers(question_type: str) -> str:
+    names = {ALL: "answers", "noul": "yes/no answers", "confidence": "confidence-only answers"}
+    return names.get(question_type, f"{question_type} answers")
+
+
+def heading(group: Group) -> str:
+    return "All types together" if group.pooled else answers(group.question_type).capitalize()
+
+
+def slice_name(row: Row) -> str:
+    return f"{row['slice_key']} = {row['slice_value']}"
+
+
+def temperature(group: Group) -> str:
+    """The current temperature and any proposal. With an unknown current one, the proposal is a factor."""
+    current, proposed = group.proposal["current_temperature"], group.proposal["proposed_temperature"]
+    if proposed is None:
+        return exact(current)
+    return f"×{exact(proposed)}" if current is None else f"{exact(current)} → {exact(proposed)}"
+
+
+def status(group: Group) -> str:
+    return str(group.proposal["status"]).replace("_", " ")
+
+
+def night_summary(findings: Findings) -> str:
+    run = findings.run
+    return (
+        f"{run['window_days']:,}-day window: {count(run['n_answers'], 'answer')}, "
+        f"{run['n_outcomes']:,} with an outcome"
+    )
+
+
+def version_summary(version: Version) -> str:
+    if version.whole is None:
+        return "No answer could be measured"
+    whole = version.whole.metrics
+    return f"{count(whole['n_decisions'], 'decision')}, {whole['n_with_outcome']:,} with an outcome"
