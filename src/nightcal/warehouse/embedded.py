@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from deltalake import DeltaTable
 from pysail.spark import SparkConnectServer
 from pyspark.errors import PySparkException
 from pyspark.sql.connect.client import DefaultChannelBuilder
@@ -21,7 +20,7 @@ from nightcal.errors import NightcalError
 from nightcal.warehouse import machine
 from nightcal.warehouse.engine import Engine, SnapshotLost
 from nightcal.warehouse.exchange import Exchange
-from nightcal.warehouse.folder_store import FolderStore
+from nightcal.warehouse.folder_store import FolderStore, latest_version
 from nightcal.warehouse.local_exchange import LocalExchange
 from nightcal.warehouse.sail_catalog import SailCatalogStore, delta_location
 from nightcal.warehouse.store import Store
@@ -49,7 +48,9 @@ class EmbeddedEngine(Engine):
             # Sail cannot read version v while v + 1 is the latest checkpoint.
             if "Missing commit file" not in str(error):
                 raise
-            raise SnapshotLost("An input table was checkpointed while it was being read. Run again.") from None
+            raise SnapshotLost(
+                "An input table was checkpointed while it was being read. Run again."
+            ) from None
 
     def exchange(self) -> Exchange:
         return LocalExchange(self.spark, machine.cores())
@@ -59,7 +60,7 @@ class EmbeddedEngine(Engine):
 
     def _latest_version(self, source: Source) -> int | None:
         location = source.path or delta_location(self.spark, source.location)
-        return DeltaTable(location, without_files=True).version() if location else None
+        return latest_version(location) if location else None
 
 
 @contextmanager

@@ -60,7 +60,9 @@ class FolderStore(Store):
             )
         else:
             merge = "merge" if list(layout.types) != declared.names else None
-            write_deltalake(self.address(table), stream, mode="overwrite", predicate=nights.sql, schema_mode=merge)
+            write_deltalake(
+                self.address(table), stream, mode="overwrite", predicate=nights.sql, schema_mode=merge
+            )
 
     def is_conflict(self, error: Exception) -> bool:
         return isinstance(error, CommitFailedError) or "already exists" in str(error)
@@ -98,6 +100,10 @@ class FolderStore(Store):
         everything = FileSelector("", allow_not_found=True, recursive=True)
         found = DeltaStorageHandler(self.address(table)).get_file_info_selector(everything)
         return [info.path for info in found if info.type == FileType.File]
+
+
+def latest_version(location: str) -> int:
+    return DeltaTable(local_folder(location) or location, without_files=True).version()
 
 
 def inside_table(location: object) -> UsageError:

@@ -127,7 +127,11 @@ def _replace(store: Store, nights: Nights, name: str, rows: Rows) -> None:
     with blamed(f"Cannot write {store.address(name)}", "The next run of this night repairs it."):
         for attempt in range(1, _ATTEMPTS + 1):
             layout = store.own_layout(name)
-            if layout and not layout.lacks(tables.outputs()[name]) and _is_needless(store, nights, name, rows):
+            if (
+                layout
+                and not layout.lacks(tables.outputs()[name])
+                and _is_needless(store, nights, name, rows)
+            ):
                 return
             try:
                 store.replace(name, nights, rows, layout)
@@ -139,7 +143,11 @@ def _replace(store: Store, nights: Nights, name: str, rows: Rows) -> None:
 
 
 def _is_needless(store: Store, nights: Nights, name: str, rows: Rows) -> bool:
-    return not isinstance(rows, Channel) and not len(rows) and not len(store.read(name, nights.filters, ["run_id"]))
+    return (
+        not isinstance(rows, Channel)
+        and not len(rows)
+        and not len(store.read(name, nights.filters, ["run_id"]))
+    )
 
 
 def _with(runs: pa.Table, **values: Any) -> pa.Table:

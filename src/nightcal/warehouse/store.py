@@ -64,7 +64,9 @@ class Store(ABC):
     location: str
     """The output's path, URI or database."""
 
-    def read(self, table: str, where: Sequence[Filter] = (), columns: Sequence[str] | None = None) -> pa.Table:
+    def read(
+        self, table: str, where: Sequence[Filter] = (), columns: Sequence[str] | None = None
+    ) -> pa.Table:
         """The rows of an output table that meet every filter, typed as declared.
 
         A table that does not exist yet reads as empty, and a column that it lacks as null.
@@ -75,7 +77,9 @@ class Store(ABC):
             layout = self.own_layout(table)
             if layout is None or any(column not in layout.types for column, _, _ in where):
                 return pa.Table.from_batches([], schema)
-            found = self._read(table, where, [name for name in schema.names if name in layout.types] or ["run_id"])
+            found = self._read(
+                table, where, [name for name in schema.names if name in layout.types] or ["run_id"]
+            )
         arrays = [found[name] if name in layout.types else pa.nulls(len(found)) for name in schema.names]
         return pa.Table.from_arrays(arrays, schema.names).cast(schema)
 
