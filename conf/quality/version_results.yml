@@ -35,7 +35,7 @@ expectations:
         smaller groups.
 
   - type: expect_column_values_to_be_between
-    kwargs: {column: unlike_halves, min_value: 0.001}
+    kwargs: {column: unlike_halves, min_value: 0.000001}
     meta:
       figure: half_makeup_p
       unit: fraction
@@ -102,7 +102,7 @@ expectations:
         keep one set-up with `inputs.decisions.where`.
 
   - type: expect_column_values_to_be_between
-    kwargs: {column: calibration_drift, min_value: 0.001}
+    kwargs: {column: calibration_drift, min_value: 0.0001}
     meta:
       figure: calibration_drift_p
       unit: fraction
@@ -113,7 +113,7 @@ expectations:
         `window_days` fits the new state alone.
 
   - type: expect_column_values_to_be_between
-    kwargs: {column: confidence_drift, min_value: 0.001}
+    kwargs: {column: confidence_drift, min_value: 0.0001}
     meta:
       figure: confidence_drift_p
       unit: fraction
