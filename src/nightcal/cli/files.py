@@ -1,5 +1,152 @@
 """Commands that read files: load and check."""
 
+import json
+import logging
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from nightcal.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, WindowDays
+from nightcal.errors import EXIT_BLOCKED, UsageError
+from nightcal.files.settings import Format, Scale, Settings
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+class Input(StrEnum):
+    DECISIONS = "decisions"
+    OUTCOMES = "outcomes"
+    SCHEMA_VERSIONS = "schema-versions"
+
+
+class Closed(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=SOURCE", help="Read NAME from this column. A+B joins columns; A.B looks into JSON."
+    ),
+]
+Constants = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Give every row this value.")
+]
+ScaleOption = Annotated[Scale | None, typer.Option(help="What the values are, if not probabilities.")]
+DateFormat = Annotated[
+    str | None, typer.Option(metavar="FORMAT", help="How times are written, such as '%d/%m/%Y %H:%M'.")
+]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text's encoding.")]
+FormatOption = Annotated[Format | None, typer.Option("--format", help="Default: by the file's name.")]
+SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Go on without rows that cannot be read.")]
+
+
+@app.command()
+def load(
+    table: Annotated[Input, typer.Argument(help="The input table.")],
+    files: Annotated[list[Path], typer.Argument(help="CSV, TSV, JSON, JSON Lines or Parquet; gzipped too.")],
+    column: Columns = None,
+    constant: Constants = None,
+    scale: ScaleOption = None,
+    date_format: DateFormat = None,
+    encoding: Encoding = "utf-8",
+    file_format: FormatOption = None,
+    skip_bad_rows: SkipBadRows = False,
+    force: Annotated[bool, typer.Option("--force", help="Also load a file that was loaded before.")] = False,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+    window_days: WindowDays = None,
+) -> None:
+    """Add files to an input table that nightcal created, or creates now."""
+    from nightcal import config
+    from nightcal.files import load
+
+    settings = Settings(
+        _pairs("--column", column),
+        _pairs("--set", constant),
+        scale,
+        date_format,
+        encoding,
+        file_format,
+        skip_bad_rows,
+    )
+    name = table.name.lower()
+    loaded = load.load(config.load(config_file, window_days=window_days), name, files, settings, force=force)
+    replaced = f" They replace {loaded.n_replaced:,} with the same key and time." if loaded.n_replaced else ""
+    print(f"Rows loaded into {name}: {loaded.n_rows:,}.{replaced}")
+
+
+@app.command()
+def check(
+    file: Annotated[
+        Path, typer.Argument(help="Decisions with their labels, in any format that `load` reads.")
+    ],
+    column: Columns = None,
+    constant: Constants = None,
+    scale: ScaleOption = None,
+    bins: Annotated[
+        int | None, typer.Option(metavar="N", help="Equal bins of confidence. Default: 10.")
+    ] = None,
+    bin_closed: Annotated[Closed, typer.Option(help="The side of a bin that holds its edge.")] = Closed.LEFT,
+    min_decisions: Annotated[
+        int | None, typer.Option(metavar="N", help="Labelled decisions needed for metrics. Default: 200.")
+    ] = None,
+    slices: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--slice", metavar="COLUMN", help="Also measure by this column, by A+B, or by NAME=SQL."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write the report.")] = None,
+    date_format: DateFormat = None,
+    encoding: Encoding = "utf-8",
+    file_format: FormatOption = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Analyse one labelled file. Needs no config and no warehouse."""
+    from nightcal.files.check import checked
+    from nightcal.report import admin, findings, terminal
+    from nightcal.warehouse.store import open_store
+
+    settings = Settings(
+        _pairs("--column", column),
+        _pairs("--set", constant),
+        scale,
+        date_format,
+        encoding,
+        file_format,
+        skip_bad_rows,
+    )
+    if report and report.exists() and file.exists() and report.samefile(file):
+        raise UsageError(f"--report would overwrite {file}. Choose another name.")
+    analysis = {"bins": bins, "bin_closed": bin_closed.value, "min_decisions": min_decisions}
+    with checked(file, settings, slices or (), **analysis) as run, open_store(run.config) as store:
+        found = findings.read(store, run.config.window_days, run.night)
+        if as_json:
+            versions = admin.admin_json(found)
+            print(json.dumps(versions[0] if len(versions) == 1 else versions, indent=2))
+            for failed in found.blocking_checks:
+                log.warning("%s: %s", failed["check"], failed["message"])
+        else:
+            terminal.render(found)
+        if report:
+            from nightcal.report import page
+
+            page.write(store, run.night, run.config.window_days, report)
+            log.info("Wrote %s", report)
+    if run.blocked:
+        raise typer.Exit(EXIT_BLOCKED)
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given or ():
+        name, equals, value = map(str.strip, item.partition("="))
+        if not (name and equals) or name in pairs:
+            raise UsageError(f"Write {flag} as NAME=..., once for each name, not as {item!r}.")
+        pairs[name] = value
+    return pairs

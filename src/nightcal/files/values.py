@@ -1,0 +1,94 @@
+"""A column of cells as text, numbers or booleans. A cell that is blank or unreadable becomes null."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import from_json, to_json
+
+_NUMBER = r"(?i)^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
+_TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0", "pass"])
+_FALSE = pa.array(["false", "f", "no", "n", "0", "0.0", "fail"])
+
+
+def tidied(cells: pa.Array) -> pa.Array:
+    """Text without outer spaces, and null where blank. Other types as they are."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if isinstance(cells.type, pa.BaseExtensionType):
+        cells = from_objects(cells.to_pylist()) if cells.type == pa.uuid() else cells.storage
+    if cells.type not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        return cells
+    trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    blank = pc.equal(trimmed, "")
+    return pc.if_else(blank, None, trimmed) if blank.true_count else trimmed
+
+
+def text(cells: pa.Array) -> pa.Array:
+    """Nested values become JSON."""
+    if (
+        pa.types.is_nested(cells.type)
+        or pa.types.is_binary(cells.type)
+        or pa.types.is_fixed_size_binary(cells.type)
+    ):
+        return from_objects([_without_nulls(cell) for cell in cells.to_pylist(maps_as_pydicts="lossy")])
+    if pa.types.is_floating(cells.type):  # pandas stores whole numbers with gaps as floats, and gaps as NaN.
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    return cells.cast(pa.string())
+
+
+def names(cells: pa.Array) -> pa.Array:
+    """Text that is compared: an accent is the same whether it was typed as one character or two."""
+    texts = text(cells)
+    return pc.utf8_normalize(texts, "NFC") if pc.string_is_ascii(texts).false_count else texts
+
+
+def numbers(cells: pa.Array) -> pa.Array:
+    """With a decimal point or a decimal comma. No number that nightcal reads has thousands to separate."""
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return cells.cast(pa.float64(), safe=False)
+    texts = text(cells)
+    readable = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+    return pc.replace_substring(readable, ",", ".").cast(pa.float64())
+
+
+def whole_numbers(cells: pa.Array) -> pa.Array:
+    """Digits, also as `12.0`. `1.000` and `1,000` could be either of two numbers, and are unreadable."""
+    digits = pc.extract_regex(text(cells), r"^(?P<digits>\d{1,9})(?:[.,]00?)?$")
+    return pc.struct_field(digits, "digits").cast(pa.int32())
+
+
+def booleans(cells: pa.Array) -> pa.Array:
+    lower = pc.ascii_lower(text(cells))
+    return pc.if_else(pc.is_in(lower, _TRUE), True, pc.if_else(pc.is_in(lower, _FALSE), False, None))
+
+
+def objects(cells: pa.Array) -> list[Any]:
+    """JSON text or nested values as Python values."""
+    return [_parsed(cell) for cell in text(cells).to_pylist()]
+
+
+def from_objects(values: list[Any]) -> pa.Array:
+    """Text as it is, and any other value as JSON."""
+    return pa.array([v if v is None or type(v) is str else _spelled(v) for v in values], pa.string())
+
+
+def _spelled(value: Any) -> str | bytes | None:
+    if isinstance(value, float) and value != value:
+        return None
+    spelled = to_json(value, bytes_mode="hex", fallback=str)
+    return spelled.strip(b'"')
+
+
+def _parsed(cell: str | None) -> Any:
+    try:
+        return cell and from_json(cell, cache_strings="keys")
+    except ValueError:
+        return None
+
+
+def _without_nulls(value: Any) -> Any:
+    """A Parquet struct has every key of every row, null where the row lacks it."""
+    if type(value) is not dict:
+        return value
+    return {key: _without_nulls(item) for key, item in value.items() if item is not None}
