@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints-airflow.txt
+PINS := pyproject.toml constraints.txt constraints-airflow.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint airflow cluster-test install
 
 demo: install
 	$(BIN)/nightcal demo
@@ -16,15 +17,26 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+airflow: .venv/.airflow demo
+	scripts/local-airflow
+
+cluster-test: .venv/.dev
+	$(BIN)/pytest tests/jobs/on_a_cluster.py
+
 install: .venv/.installed
 
-$(BIN)/python:
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("nightcal needs Python 3.11 or newer. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP_INSTALL) --editable .
-	touch $@
+.venv/.installed: $(PINS) | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
 
-.venv/.dev: .venv/.installed
-	$(PIP_INSTALL) --editable '.[dev]'
-	touch $@
+.venv/.airflow: $(PINS) | $(BIN)/pip
+	$(INSTALL) --editable '.[airflow]'
+	@touch $@ .venv/.installed
+
+.venv/.dev: $(PINS) | $(BIN)/pip
+	$(INSTALL) --editable '.[dev,airflow]'
+	@touch $@ .venv/.airflow .venv/.installed
