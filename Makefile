@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints-airflow.txt
 PINS := pyproject.toml constraints.txt constraints-airflow.txt
 
-.PHONY: demo test lint airflow cluster-test install
+.PHONY: demo test lint airflow wheel-test cluster-test install
 
 demo: install
 	$(BIN)/nightcal demo
@@ -19,6 +19,9 @@ lint: .venv/.dev
 
 airflow: .venv/.airflow demo
 	scripts/local-airflow
+
+wheel-test:
+	PYTHON=$(PYTHON) scripts/check-wheel
 
 cluster-test: .venv/.dev
 	$(BIN)/pytest tests/jobs/on_a_cluster.py
