@@ -31,7 +31,7 @@ def accepted(per_bin: ArrayLike) -> Array:
 def pick(values: Array, index: ArrayLike) -> Array:
     """(..., B) -> (...): each row's entry at its own index."""
     at = np.asarray(index)[..., None]
-    return np.where(np.arange(values.shape[-1]) == at, values, 0).sum(axis=-1)
+    return floats(np.where(np.arange(values.shape[-1]) == at, values, 0).sum(axis=-1))
 
 
 def pool(per_bin: ArrayLike, starts: ArrayLike) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nightcal.stats.arrays import Array, Z, floats, ratio, t_quantile
+from nightcal.stats.fit import HIGHEST, LOWEST
 from nightcal.stats.moments import Moments
 
 Interval = tuple[Array, Array]
@@ -22,7 +23,7 @@ def proportion_interval(successes: ArrayLike, n: ArrayLike, design_effect: Array
     def end(side: int) -> Array:
         p = np.clip(share + side * step, 0, 1)
         bound = (size * p + Z**2 / 2 + side * Z * np.sqrt(size * p * (1 - p) + Z**2 / 4)) / (size + Z**2)
-        return np.where(p == (side > 0), p, np.clip(bound, 0, 1))
+        return floats(np.where(p == (side > 0), p, np.clip(bound, 0, 1)))
 
     return end(-1), end(1)
 
@@ -62,15 +63,17 @@ def ece_interval(
     """For the true ECE over the same bins: (..., R) -> (...), with `design_effect` (...).
 
     `squared_error` is Σ(c − y)² and `stated_variance` Σc(1 − c). Noise only ever adds to a measured ECE, so
-    the low end also takes off the most that it adds on average, and can reach 0.
+    the low end also takes off the most that it adds on average, and can reach 0. The high end has the extra
+    term of a score interval, since a sample that misses rare mistakes also understates their variance.
     """
     effect, total = floats(design_effect), floats(n).sum(axis=-1)
     scatter = floats(squared_error) - ratio((floats(correct) - floats(confidence)) ** 2, n, 0)
     variance = np.maximum(scatter, stated_variance).clip(min=0) * effect[..., None]
     margin = Z * ratio(np.sqrt(variance.sum(axis=-1) + effect**2), total)
     bias = _MEAN_ABSOLUTE_NORMAL * ratio(np.sqrt(variance).sum(axis=-1), total)
+    skew = ratio(Z**2 / 2 * effect, total)
     measured = ece(n, correct, confidence)
-    return np.maximum(measured - bias - margin, 0), np.minimum(measured + margin, 1)
+    return np.maximum(measured - bias - margin, 0), np.minimum(measured + margin + skew, 1)
 
 
 def ece_noise_floor(n: ArrayLike, stated_variance: ArrayLike, design_effect: ArrayLike = 1) -> Array:
@@ -98,6 +101,6 @@ def temperature_interval(
     fitted, bend = floats(temperature), floats(curvature)
     error = ratio(np.sqrt(np.maximum(gradient_sq, bend).clip(min=0)), bend, np.inf)
     factor = np.exp(np.minimum(t_quantile(units) * error, 50))
-    return np.minimum(np.maximum(fitted / factor, 0.05), fitted), np.maximum(
-        np.minimum(fitted * factor, 20), fitted
+    return np.minimum(np.maximum(fitted / factor, LOWEST), fitted), np.maximum(
+        np.minimum(fitted * factor, HIGHEST), fitted
     )

@@ -10,6 +10,7 @@ from nightcal.stats.arrays import Array, Z, accepted, floats, pick, pool, range_
 
 _SCORE_CUTS = np.array([0.02, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.98])
 _MIX_ALPHA = 0.001
+_MUCH_BETTER_FIT = 6.6  # in chi-square: labels picked by true label reach it at most once in 200
 _HARDLY_DIFFERENT = 0.02
 
 
@@ -89,7 +90,7 @@ def judge_rates(
     corrected = corrected_rate(passed, n, hits, n_true, rejections, n_false)
 
     ranges = range_starts(lower, _SCORE_CUTS, threshold_bin)
-    unlike = _is_no_mix(*(pool(counts, ranges) for counts in effective))
+    unlike = _picked_by_score(*(pool(counts, ranges) for counts in effective), ranges >= threshold_bin)
     reason = np.full(n.shape, None)
     reason[unlike] = "labels_unlike_traffic"
     reason[np.isnan(corrected[0])] = "no_better_than_chance"
@@ -110,12 +111,36 @@ def judge_rates(
     )
 
 
-def _is_no_mix(traffic: Array, positives: Array, negatives: Array) -> Array:
-    """Whether no blend of the true and the false items' scores gives the traffic's: (..., K) -> (...).
+def _picked_by_score(traffic: Array, positives: Array, negatives: Array, passing: Array) -> Array:
+    """Whether the labelled items' scores rule out a random pick, or one by true label: (..., K) -> (...).
 
-    Labels picked at random or by true label always allow one; labels picked by score do not. A minimum
-    chi-square test, with the blend found by reweighted least squares.
+    Either pick makes the traffic a blend of the true and the false items. That is ruled out when no blend
+    fits, or when a pick by the judge's verdict fits much better. `passing` (K,) marks the ranges it passes.
     """
+    misfit, distance = _blend_misfit(traffic, positives, negatives)
+    p = special.chdtrc(np.maximum((traffic > 0).sum(axis=-1) - 2, 1), misfit)
+    labels, same_side = positives + negatives, passing[:, None] == passing
+    expected = traffic * ratio(labels @ same_side, traffic @ same_side, 0)
+    verdict_misfit = ratio((labels - expected) ** 2, expected, 0).sum(axis=-1)
+    ruled_out = (p < _MIX_ALPHA) | (misfit - verdict_misfit > _MUCH_BETTER_FIT)
+    balanced = _balanced_by_verdict(traffic, positives, labels, passing)
+    return np.asarray(ruled_out & (distance > _HARDLY_DIFFERENT) | balanced)
+
+
+def _balanced_by_verdict(traffic: Array, positives: Array, labels: Array, passing: Array) -> Array:
+    """Whether the judge passes half of the labelled items, though neither traffic nor true labels explain it.
+
+    That is the mark of reviewing as many passes as fails, and it shows long before any misfit does.
+    """
+    n = labels.sum(axis=-1)
+    expected = n * ratio(traffic @ passing, traffic.sum(axis=-1))
+    noise, passed = np.sqrt(n) / 2, labels @ passing
+    unexplained = np.minimum(np.abs(passed - expected), np.abs(positives.sum(axis=-1) - n / 2)) > 3 * noise
+    return np.asarray(unexplained & (np.abs(passed - n / 2) < 2 * noise))
+
+
+def _blend_misfit(traffic: Array, positives: Array, negatives: Array) -> tuple[Array, Array]:
+    """Chi-square and total variation distance of the best blend, found by reweighted least squares."""
     n, n_true, n_false = (
         np.maximum(c.sum(axis=-1, keepdims=True), 1e-9) for c in (traffic, positives, negatives)
     )
@@ -132,8 +157,7 @@ def _is_no_mix(traffic: Array, positives: Array, negatives: Array) -> Array:
             ..., None
         ]
     miss = seen - false - rate * contrast
-    p = special.chdtrc(np.maximum((traffic > 0).sum(axis=-1) - 2, 1), np.vecdot(miss, miss / variance))
-    return np.asarray((p < _MIX_ALPHA) & (np.abs(miss).sum(axis=-1) / 2 > _HARDLY_DIFFERENT))
+    return np.vecdot(miss, miss / variance), np.abs(miss).sum(axis=-1) / 2
 
 
 def _best_cutoff(

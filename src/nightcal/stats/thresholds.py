@@ -50,7 +50,7 @@ def certify(
     targets: ArrayLike,
     abstain: int | None = None,
 ) -> Certificate:
-    """The widest threshold whose true error is within each target at 95% confidence: (..., B) -> (..., T).
+    """The widest threshold within each target error, at 95% confidence: (..., B) -> (..., T).
 
     Learn-then-Test with a fixed sequence (Angelopoulos et al. 2021). The even half picks the threshold most
     likely to pass; exact binomial tests on the odd half widen it until one fails. `odd_pairs`, summed over
