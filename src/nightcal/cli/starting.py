@@ -1,5 +1,46 @@
 """Commands for a first try: demo and init."""
 
+import logging
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from nightcal.cli.options import DEFAULT_CONFIG
+from nightcal.errors import UsageError
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def demo(
+    folder: Annotated[
+        Path, typer.Option("--dir", metavar="DIR", help="A new or empty folder, or an earlier demo's.")
+    ] = Path("nightcal-demo"),
+    engine: Annotated[Literal["embedded", "spark"], typer.Option(help="`spark` needs Java.")] = "embedded",
+) -> None:
+    """Build a synthetic warehouse, run a week of nights, print the findings and write the report."""
+    from nightcal.demo import tour
+
+    tour.run(folder, engine)
+
+
+@app.command()
+def init(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Default: here.", show_default=False)
+    ] = Path(),
+) -> None:
+    """Write a commented nightcal.yml for a warehouse on this machine."""
+    path = folder / DEFAULT_CONFIG
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. Name a folder for {DEFAULT_CONFIG}.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(files("nightcal.conf").joinpath("local.yml").read_bytes())
+    except FileExistsError:
+        raise UsageError(f"{path} exists already. Edit it, or name another folder.") from None
+    log.info("Wrote %s. Point it at your Delta tables, or fill them with `nightcal load`.", path)
