@@ -3,12 +3,13 @@
 lake = Lake(tmp_path, min_decisions=1)  # Lake(tmp_path, spark) runs on that Spark session
 lake.write(decisions=[decision(0, {"a": 0.8, "b": 0.2})], outcomes=[outcome(0, "a")])
 lake.run()
-lake.row("metrics", question_type="choice", slice_key="all")["brier"]
+lake.whole()["brier"], lake.row("proposals", question_type="choice")["status"]
 """
 
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
@@ -51,6 +52,15 @@ def outcome(i, label, *, schema_id="s", **columns):
     }
 
 
+def labelled(cases):
+    """`decisions` and `outcomes` from {schema id: [(a decision's columns, its label), ...]}."""
+    numbered = [(name, i, *pair) for name, pairs in cases.items() for i, pair in enumerate(pairs)]
+    return {
+        "decisions": [decision(i, schema_id=name, **said) for name, i, said, _ in numbered],
+        "outcomes": [outcome(i, label, schema_id=name) for name, i, _, label in numbered],
+    }
+
+
 def version(schema_id="s", number=1, abstain_threshold=None, **temperature_by_type):
     return {
         "schema_id": schema_id,
@@ -67,6 +77,21 @@ def to_arrow(name, rows, **types):
     names = dict.fromkeys([*usual, *(column for row in rows for column in row)])
     types = declared | types
     return pa.table({n: pa.array([row.get(n) for row in rows], types.get(n)) for n in names})
+
+
+def matrix_inputs(schema_id, probabilities, truth):
+    """`decisions` and `outcomes` as Arrow tables, from choice probabilities (n, options) and true indices."""
+    n, width = probabilities.shape
+    names = pa.array([f"{k:04}" for k in range(width)])
+    key = {"decision_id": [f"{schema_id}-{i}" for i in range(n)], "question_id": pa.repeat("q", n)}
+    options = names.take(np.tile(np.arange(width), n))
+    decisions = {
+        "schema_id": pa.repeat(schema_id, n),
+        "decided_at": pa.array(int(START.timestamp() * 1e6) + np.arange(n), tables.ARROW_TYPES["timestamp"]),
+        "question_type": pa.repeat("choice", n),
+        "probabilities": pa.MapArray.from_arrays(np.arange(n + 1) * width, options, probabilities.ravel()),
+    }
+    return pa.table(key | decisions), pa.table(key | {"label": names.take(truth)})
 
 
 class Lake:
@@ -116,6 +141,10 @@ class Lake:
         found = self.rows(table, **equal)
         assert len(found) == 1, f"{len(found)} rows of {table} have {equal}"
         return found[0]
+
+    def whole(self, schema_id="s", question_type="all", **equal):
+        """The row of `metrics` for a schema's whole traffic."""
+        return self.row("metrics", schema_id=schema_id, question_type=question_type, slice_key="all", **equal)
 
     def figures(self, **equal):
         """Every output table, less the columns that say how and when it was computed."""

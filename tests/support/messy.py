@@ -63,6 +63,16 @@ class Inputs:
     outcomes: list = field(default_factory=list)
     slices = SLICES
 
+    def day(self, instant):
+        return instant.astimezone(ZoneInfo(self.settings["timezone"])).date()
+
+    def in_window(self, row, night):
+        """A row without a time is in every window, to be set aside."""
+        return (
+            not row["decided_at"]
+            or 0 <= (night - self.day(row["decided_at"])).days < self.settings["window_days"]
+        )
+
     def write(self, folder, spark=None, files=1, partition_by=None):
         lake = Lake(folder, spark, **self.settings, inputs={"decisions": {"logged": self.logged}})
         for n in range(files):

@@ -3,8 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime
 
 DECISION_COLUMNS = [
     "schema_id",
@@ -82,7 +81,7 @@ class Night:
     """`answers` are the measured ones. `set_aside` and `outcomes_set_aside` count by schema version."""
 
     def __init__(self, inputs, night):
-        self.inputs, self.night, self.zone = inputs, night, ZoneInfo(inputs.settings["timezone"])
+        self.inputs, self.night, self.day = inputs, night, inputs.day
         self.answers, self.n_duplicates = [], 0
         self.set_aside, self.outcomes_set_aside = Counter(), Counter()
         self.versions = {(row["schema_id"], row["version"]): row for row in inputs.schema_versions or ()}
@@ -93,17 +92,13 @@ class Night:
                 self._set_aside([row])
         self._attach_labels()
 
-    def day(self, instant):
-        return instant.astimezone(self.zone).date()
-
     def _set_aside(self, rows):
         self.set_aside.update((row["schema_id"], row["schema_version"]) for row in rows)
 
     def _latest_decisions(self):
-        first = self.night - timedelta(days=self.inputs.settings["window_days"] - 1)
         by_key = defaultdict(list)
         for row in self.inputs.decisions:
-            if row["decided_at"] and not first <= self.day(row["decided_at"]) <= self.night:
+            if not self.inputs.in_window(row, self.night):
                 continue
             if row["decided_at"] and _key(row):
                 by_key[_key(row)].append(row)
