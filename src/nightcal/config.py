@@ -34,7 +34,10 @@ CROSS = " / "
 def _locate(path: str, info: ValidationInfo) -> str:
     if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", path):
         return path
-    return str(((info.context or {}).get("folder", Path()) / Path(path).expanduser()).resolve())
+    try:
+        return str(((info.context or {}).get("folder", Path()) / Path(path).expanduser()).resolve())
+    except (RuntimeError, OSError) as error:
+        raise ValueError(f"cannot resolve the path {path!r}: {error}") from None
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -170,17 +173,17 @@ class Config(Section):
     engine: Literal["spark", "embedded"] = "spark"
     """Apache Spark with delta-spark, or Sail inside the process (no Java)."""
     spark: SparkSettings = SparkSettings()
-    memory_limit: Annotated[str, Field(pattern=r"^[1-9]\d*[mMgG]$")] | None = None
+    memory_limit: str | None = None
     """Memory for a local engine, such as `4g`. The default follows the machine."""
     inputs: Inputs
     output: Output
-    window_days: Annotated[int, Field(ge=1, le=MAX_WINDOW_DAYS)] = 90
+    window_days: Annotated[int, Field(ge=1, le=MAX_WINDOW_DAYS, strict=True)] = 90
     """How many calendar days of decisions a night takes."""
     timezone: str = "UTC"
     """The zone of days, and of times that have none."""
-    min_decisions: Annotated[int, Field(ge=1)] = 200
+    min_decisions: Annotated[int, Field(ge=1, lt=2**31, strict=True)] = 200
     """Decisions with an outcome that a row needs before it gets metrics."""
-    bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
+    bins: Annotated[int, Field(ge=1, le=MAX_BINS, strict=True)] = 10
     """Equal bins of confidence, for ECE and the reliability tables."""
     edges: Annotated[list[Share], Field(min_length=2, max_length=MAX_BINS + 1)] | None = None
     """Bin edges from 0 to 1, in place of `bins`."""
@@ -199,6 +202,13 @@ class Config(Section):
     protocol_columns: Annotated[list[Text], Field(max_length=MAX_SLICES)] = []
     """Columns (backend, model, prompt) that should not change inside one schema version."""
     quality: Quality = Quality()
+
+    @field_validator("memory_limit")
+    @classmethod
+    def _size(cls, size: str | None) -> str | None:
+        if size is not None and not re.fullmatch(r"[1-9][0-9]*[mMgG]", size):
+            raise ValueError(f"{size!r} is not a size. Write one such as 4g or 1500m.")
+        return size
 
     @field_validator("timezone")
     @classmethod
@@ -285,9 +295,23 @@ def _slice_parts(item: str | list[str] | NamedSlice) -> tuple[str, tuple[str | N
     return CROSS.join(columns), tuple(columns)
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys, and silently drop the first."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"the key {key.value!r} is given twice", key.start_mark
+                )
+            seen.add(key.value if isinstance(key, yaml.ScalarNode) else key)
+        return node
+
+
 def _read(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes())
+        return yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise UsageError(
             f"Cannot read the config {path}: {error.strerror}. Name one with -c, or run `nightcal init`."

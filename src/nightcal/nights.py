@@ -38,15 +38,19 @@ class Span:
     timezone: str
 
     @property
-    def days(self) -> list[date]:
-        return between(self.nights[0] - timedelta(days=self.window_days - 1), self.nights[-1])
+    def first_day(self) -> date:
+        return self.nights[0] - timedelta(days=self.window_days - 1)
+
+    @property
+    def length(self) -> int:
+        return (self.nights[-1] - self.first_day).days + 1
 
     @property
     def midnights(self) -> list[int]:
         """The start of each day, and the end of the last."""
-        return [start_of(day, self.timezone) for day in (*self.days, self.nights[-1] + timedelta(days=1))]
+        return [start_of(self.first_day + timedelta(days=n), self.timezone) for n in range(self.length + 1)]
 
     def window(self, night: int) -> slice:
-        """Which of `days` the night with this index takes."""
+        """Which of the span's days the night with this index takes."""
         first = (self.nights[night] - self.nights[0]).days
         return slice(first, first + self.window_days)

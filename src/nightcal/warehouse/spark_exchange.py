@@ -99,4 +99,6 @@ def _batches(pieces: Iterable[Packed]) -> Iterator[pa.RecordBatch]:
     for channel, shard, packed in pieces:
         offsets = pa.array([0, packed.size], pa.int32()).buffers()[1]
         payload = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, packed])
-        yield pa.record_batch({"channel": [channel], "shard": pa.array([shard], pa.int32()), "payload": payload})
+        yield pa.record_batch(
+            {"channel": [channel], "shard": pa.array([shard], pa.int32()), "payload": payload}
+        )

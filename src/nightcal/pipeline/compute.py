@@ -1,0 +1,193 @@
+"""The stages in order. Their number does not depend on how many schemas, slices or checks there are."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nightcal import nights
+from nightcal.config import Config
+from nightcal.pipeline import profiles, shards, slices, sources
+from nightcal.pipeline.join.facts import FACTS
+from nightcal.pipeline.join.ledger import Ledger
+from nightcal.pipeline.join.orphans import count_older
+from nightcal.pipeline.join.resolve import Resolve
+from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES, Census, Scan, check_version_count
+from nightcal.pipeline.measure.stage import SUMS, measure
+from nightcal.pipeline.measure.survey import Survey, refit
+from nightcal.pipeline.plan import Plan, Settings
+from nightcal.pipeline.results.stage import Summary, finish
+from nightcal.pipeline.timeline import Timeline
+from nightcal.pipeline.versions import SCORE, Version, describe
+from nightcal.quality.inspector import Inspector
+from nightcal.quality.verdict import WHOLE_TABLE, Verdict
+from nightcal.warehouse.engine import Engine
+from nightcal.warehouse.exchange import Exchange, Spool
+
+# Measuring a version costs about as much as this many bytes of rows, however few it has.
+_VERSION_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Computed:
+    """Every output of a span's nights, not yet published."""
+
+    tables: Spool
+    """One channel per table that executors make."""
+    ledger: Ledger
+    verdicts: list[Verdict]
+    summaries: list[Summary]
+
+
+def compute(
+    config: Config,
+    engine: Engine,
+    exchange: Exchange,
+    inputs: sources.Inputs,
+    inspector: Inspector,
+    span: nights.Span,
+    run_id: str,
+    today: date,
+) -> Computed:
+    count, settings = len(span.nights), Settings.of(config, span)
+    resolved, versions, fact_shards = _join(config, exchange, inputs, span)
+    ledger = Ledger(count)
+    for part in resolved.notes:
+        ledger.merge(part)
+    older = count_older(resolved, ledger.total("unmatched"), inputs.decisions, span)
+
+    keys = len(settings.slice_keys)
+    survey = Survey(versions, count, keys + len(config.protocol_columns), settings.split, fact_shards)
+    surveyed = resolved.by_shard([FACTS], fact_shards, survey)
+    refits = refit([part for parts in surveyed.notes for part in parts], count)
+    ranked = _spread(surveyed, slices.VALUE_COUNTS, partial(slices.rank_shard, count))
+    rankings = slices.Rankings(ranked.notes, count)
+
+    whole = [
+        profiles.night_profile(ledger, span, night, len(versions), int(older[night]), day == today)
+        for night, day in enumerate(span.nights)
+    ]
+    listed = inputs.version_rows is not None
+    by_version = {
+        (version, night): row
+        for night in range(count)
+        for version, row in profiles.version_profiles(ledger, rankings, versions, span, night, listed)
+    }
+    verdicts = [
+        *inspector.judge("night", whole),
+        *inspector.judge("version_inputs", list(by_version.values())),
+        *_user_verdicts(config, engine, inputs, inspector, span),
+    ]
+    blocking = _blocking(verdicts)
+    plans = {
+        index: Plan(
+            settings,
+            versions[index],
+            fits,
+            rankings.layouts(index, keys),
+            [by_version.get((index, night), {}).get("superseded", False) for night in range(count)],
+            [_blocked_by(blocking, day, versions[index]) for day in span.nights],
+        )
+        for index, fits in refits.items()
+    }
+
+    measured = resolved.by_shard([FACTS], fact_shards, partial(measure, plans, settings.split))
+    finished = _spread(measured, SUMS, partial(finish, plans, run_id))
+    summaries = [summary for part in finished.notes for summary in part]
+    results = [
+        profiles.version_names(versions[own.version], span, own.night)
+        | own.symptoms
+        | profiles.protocol_changes(
+            {
+                name: rankings.top(own.version, key, own.night)
+                for key, name in enumerate(config.protocol_columns, keys)
+            }
+        )
+        for own in summaries
+    ]
+    return Computed(finished, ledger, [*verdicts, *inspector.judge("version_results", results)], summaries)
+
+
+def _join(
+    config: Config, exchange: Exchange, inputs: sources.Inputs, span: nights.Span
+) -> tuple[Spool, list[Version], int]:
+    """Scan both inputs and resolve them into facts. Also gives the versions, and the facts' shard count."""
+    timeline, names, last = Timeline(span), sources.attributes(config), span.nights[-1]
+    parts = [[names[part] for part in parts] for parts in config.slice_parts.values()]
+    scan = Scan(timeline, config.timezone, parts, [names[column] for column in config.protocol_columns])
+    decisions = inputs.decisions.around("decided_at", span.first_day, last)
+    outcomes = inputs.outcomes.around("observed_at", None, last)
+    scanned = exchange.scan(
+        (decisions.selectExpr(*sources.decision_columns(inputs.decisions)), scan.decisions),
+        (outcomes.selectExpr(*sources.outcome_columns(inputs.outcomes)), scan.outcomes),
+    )
+    keys = {key for census in scanned.notes for key in census.versions}
+    check_version_count(len(keys))
+    versions = describe(keys, inputs.version_rows, config.inputs.decisions.logged == "raw")
+    ranges = _ranges(scanned.notes, versions)
+    resolve = Resolve(
+        timeline,
+        pa.array([version.key for version in versions], pa.string()),
+        np.array([version.current[SCORE] / version.logged_at[SCORE] for version in versions]),
+        ranges,
+        len(parts),
+    )
+    # A power of two divides the buckets evenly.
+    count = 1 << (shards.shard_count(scanned.sizes[DECISIONS] + scanned.sizes[OUTCOMES]) - 1).bit_length()
+    if count > shards.BUCKETS:
+        scanned, coarse = scanned.by_piece([DECISIONS, OUTCOMES], partial(shards.recut, count)), scanned
+        coarse.release()
+    resolved = scanned.by_shard([DECISIONS, OUTCOMES], count, resolve)
+    scanned.release()
+    return resolved, versions, ranges.count
+
+
+def _ranges(censuses: list[Census], versions: list[Version]) -> shards.Ranges:
+    index = {version.key: number for number, version in enumerate(versions)}
+    samples = [
+        (np.arange(len(versions)), np.zeros(len(versions), np.int64), np.full(len(versions), _VERSION_BYTES))
+    ]
+    for census in censuses:
+        numbers = np.array([*(index[key] for key in census.versions), len(versions)])
+        samples.append((numbers[census.version], census.position, census.size))
+    version, position, size = map(np.concatenate, zip(*samples, strict=True))
+    return shards.Ranges.balancing(version, position, size, shards.shard_count(int(size.sum())))
+
+
+def _spread(spool: Spool, channel: str, kernel: Any) -> Spool:
+    """Run the kernel on as many shards as the channel's size calls for, and free the channel."""
+    result = spool.by_shard([channel], shards.shard_count(spool.sizes[channel]), kernel)
+    spool.release()
+    return result
+
+
+def _user_verdicts(
+    config: Config, engine: Engine, inputs: sources.Inputs, inspector: Inspector, span: nights.Span
+) -> list[Verdict]:
+    dated = {DECISIONS: (inputs.decisions, "decided_at"), OUTCOMES: (inputs.outcomes, "observed_at")}
+    verdicts = []
+    for name in config.quality.suites:
+        source, column = dated[name]
+        for night in span.nights:
+            with engine.held(source.new_rows(column, night)) as rows:
+                verdicts += inspector.judge_rows(name, rows, night)
+    return verdicts
+
+
+def _blocking(verdicts: list[Verdict]) -> dict[tuple[date, str, int], list[str]]:
+    names = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.blocks:
+            names[verdict.night, verdict.schema_id, verdict.schema_version].append(verdict.check)
+    return dict(names)
+
+
+def _blocked_by(
+    blocking: dict[tuple[date, str, int], list[str]], night: date, version: Version
+) -> str | None:
+    owners = dict.fromkeys([WHOLE_TABLE, (version.schema_id, version.number)])
+    return ", ".join(check for owner in owners for check in blocking.get((night, *owner), [])) or None

@@ -1,0 +1,1 @@
+"""From input rows to facts: one row per measured answer, with its outcome."""

@@ -1,0 +1,260 @@
+"""The second stage: a shard holds every row of its decisions, so duplicates and outcomes resolve here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcal.pipeline import shards
+from nightcal.pipeline.arrays import (
+    Array,
+    codes_of,
+    factorize,
+    lookup,
+    numbers,
+    offsets_of,
+    plain,
+    ranges,
+    reduce_by,
+    text_hashes,
+)
+from nightcal.pipeline.join.facts import Labels, send_facts
+from nightcal.pipeline.join.labels import OUT_OF_SCHEMA, UNREADABLE
+from nightcal.pipeline.join.ledger import Ledger
+from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
+from nightcal.pipeline.join.scoring import Scored
+from nightcal.pipeline.timeline import UNDATED, Timeline, latest
+from nightcal.warehouse.exchange import Piece, note
+
+UNMATCHED = "unmatched"
+UNMATCHED_SCHEMA = pa.schema({"decision_id": pa.string(), "nights": pa.int64()})
+
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_KEYED = {"decision_id": pa.string(), "question": _TEXT, "at": pa.int64(), "day": pa.int32()}
+_EMPTY = {
+    DECISIONS: {
+        **_KEYED,
+        "version": _TEXT,
+        "kind": pa.int8(),
+        "options": _TEXT,
+        "values": pa.list_(pa.float64()),
+    },
+    OUTCOMES: {**_KEYED, "label": _TEXT, "unreadable_time": pa.bool_()},
+}
+
+
+@dataclass(frozen=True)
+class Resolve:
+    timeline: Timeline
+    version_keys: pa.Array
+    score_temperatures: Array
+    """By version: what still has to be applied to logged scores to give the served ones."""
+    ranges: shards.Ranges
+    slice_keys: int
+
+    def __call__(self, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:
+        answers, outcomes = (
+            shards.gather(pieces[name] or [pa.schema(_EMPTY[name]).empty_table()])
+            for name in (DECISIONS, OUTCOMES)
+        )
+        shard = _Shard(self, answers, outcomes)
+        measured = shard.settle_answers()
+        labels = shard.settle_outcomes(measured)
+        yield from shard.unmatched_outcomes()
+        yield note(shard.ledger)
+        yield from send_facts(
+            answers,
+            shard.scored,
+            shard.version,
+            shard.decision,
+            measured,
+            labels,
+            self.score_temperatures,
+            self.ranges,
+        )
+
+
+class _Shard:
+    def __init__(self, plan: Resolve, answers: dict[str, pa.Array], outcomes: dict[str, pa.Array]) -> None:
+        self.plan, self.answers, self.outcomes = plan, answers, outcomes
+        self.timeline, self.ledger = plan.timeline, Ledger(plan.timeline.count)
+        self.scored = Scored(answers)
+        self.no_version = len(plan.version_keys)
+        self.version = lookup(
+            answers["version"], pc.index_in(answers["version"].dictionary, plan.version_keys), self.no_version
+        )
+        self.at, self.day = numbers(answers["at"]), numbers(answers["day"])
+        self.seen_at, self.seen_day = numbers(outcomes["at"]), numbers(outcomes["day"])
+
+        count = len(self.at)
+        ids = plain(pc.dictionary_encode(pa.concat_arrays([answers["decision_id"], outcomes["decision_id"]])))
+        questions = pa.concat_arrays([answers["question"], outcomes["question"]])
+        self.decisions, per_decision = len(ids.dictionary) + 1, len(questions.dictionary) + 1
+        decision = codes_of(ids)
+        key, unique = factorize(
+            decision.astype(np.int64) * per_decision + codes_of(questions), self.decisions * per_decision
+        )
+        self.keys = len(unique)
+        self.decision, self.seen_decision = decision[:count], decision[count:]
+        self.key, self.seen_key = key[:count], key[count:]
+        keyless = numbers(pc.or_(ids.is_null(), questions.is_null()))
+        self.keyless, self.seen_keyless = keyless[:count], keyless[count:]
+
+        timeline, undated = self.timeline, self.at == UNDATED
+        self.in_window = np.where(undated, timeline.every, timeline.in_window[self.day])
+        self.eligible = self.in_window * ~(self.keyless | undated)
+        self.unreadable_time = numbers(outcomes["unreadable_time"])
+        self.known = timeline.known[self.seen_day] * ~(self.seen_keyless | self.unreadable_time)
+        self.seen_in_window = np.where(
+            self.seen_at == UNDATED, timeline.every, timeline.in_window[self.seen_day]
+        )
+
+    def settle_answers(self) -> Array:
+        """The nights on which each answer row is measured. The others are accounted for."""
+        standing = latest(self.key, self.at, self.eligible, self._content, self._protocol)
+        keys, groups = _keys(self.answers), self.no_version + 1
+        aside = {
+            "no_key": self.in_window * self.keyless,
+            "no_time": (self.in_window & ~self.eligible) * ~self.keyless,
+            "conflict": standing.conflicts,
+        }
+        measured = standing.wins
+        for reason, faulty in {"no_schema": self.version == self.no_version, **self.scored.faults()}.items():
+            if faulty.any():
+                aside[reason], measured = measured * faulty, measured * ~faulty
+        for reason, nights in aside.items():
+            self.ledger.set_aside((DECISIONS, reason), nights, keys, self.version, groups)
+        self.ledger.count("rows", self.in_window)
+        self.ledger.count("duplicates", self.eligible & ~standing.wins & ~standing.conflicts)
+        self.ledger.count("answers", measured, self.version, groups)
+        self.ledger.count("answers_by_day", measured, self.day, self.timeline.after)
+        self.ledger.count("recent", self.timeline.recent[self.day], self.version, groups)
+        return measured
+
+    def settle_outcomes(self, measured: Array) -> Labels:
+        """Each usable label, with its answer row and the nights on which it stands."""
+        ledger, groups, texts = self.ledger, self.no_version + 1, self.outcomes["label"]
+        nowhere = np.full(len(self.seen_key), self.no_version)
+        for reason, faulty in (
+            ("no_key", self.seen_keyless),
+            ("bad_time", self.unreadable_time & ~self.seen_keyless),
+        ):
+            ledger.set_aside(
+                (OUTCOMES, reason), self.seen_in_window * faulty, _keys(self.outcomes), nowhere, groups
+            )
+        ledger.count("joined", self.eligible & self._by_key(self.seen_key, self.known)[self.key])
+        ledger.count(
+            "outcomes_by_day", self.known * (self.seen_at != UNDATED), self.seen_day, self.timeline.after
+        )
+
+        standing = latest(self.seen_key, self.seen_at, self.known, codes_of(texts).take)
+        row, seen = self._join(measured, standing.wins | standing.repeats | standing.conflicts)
+        keys, version = _keys(self.answers).take(row), self.version[row]
+        ledger.count("outcome_duplicates", measured[row] & standing.repeats[seen])
+        ledger.set_aside(
+            (OUTCOMES, "conflict"), measured[row] & standing.conflicts[seen], keys, version, groups
+        )
+
+        nights = (measured[row] & standing.wins[seen]) * numbers(texts.is_valid())[seen]
+        position, given = np.zeros(len(row), np.int32), np.flatnonzero(nights)
+        position[given] = self.scored.label_positions(row[given], texts.take(seen[given]))
+        ledger.set_aside(
+            (OUTCOMES, "unreadable_label"), nights * (position == UNREADABLE), keys, version, groups
+        )
+
+        used = given[position[given] != UNREADABLE]
+        row, seen, nights, position, version = (
+            row[used],
+            seen[used],
+            nights[used],
+            position[used],
+            version[used],
+        )
+        undated = self.seen_at[seen] == UNDATED
+        ledger.count("labels", nights, version, groups)
+        ledger.count("out_of_schema", nights * (position == OUT_OF_SCHEMA), version, groups)
+        ledger.count("undated", nights * undated)
+        ledger.count("early", nights * (~undated & (self.seen_at[seen] < self.at[row])))
+        return Labels(row, nights, position, texts.take(seen))
+
+    def unmatched_outcomes(self) -> Iterator[Piece]:
+        """Outcomes of the window that have no answer in it. Only older history can explain some."""
+        nights = self._by_key(self.seen_key, self.seen_in_window & self.known) & ~self._by_key(
+            self.key, self.eligible
+        )
+        keys = np.flatnonzero(nights)
+        if not len(keys):
+            return
+        example = np.empty(self.keys, np.intp)
+        example[self.seen_key] = np.arange(len(self.seen_key))
+        left_window = self.timeline.known[self.day] & ~self.in_window
+        older = reduce_by(np.bitwise_or, self.decision, self.decisions, left_window)[
+            self.seen_decision[example[keys]]
+        ]
+        self.ledger.count("older", nights[keys] & older)
+        unexplained = nights[keys] & ~older
+        self.ledger.count("unmatched", unexplained)
+        if unexplained.any():
+            ids = self.outcomes["decision_id"].take(example[keys[unexplained != 0]])
+            yield Piece(UNMATCHED, 0, pa.table({"decision_id": ids, "nights": unexplained[unexplained != 0]}))
+
+    def _join(self, measured: Array, standing: Array) -> tuple[Array, Array]:
+        """Every pair of an answer row and an outcome row that share a key and count on some night."""
+        seen = np.flatnonzero(standing)
+        seen = seen[np.argsort(self.seen_key[seen])]
+        per_key = np.bincount(self.seen_key[seen], minlength=self.keys)
+        rows = np.flatnonzero((measured != 0) & (per_key[self.key] > 0))
+        pair, index = ranges(offsets_of(per_key)[self.key[rows]], per_key[self.key[rows]])
+        return rows[pair], seen[index]
+
+    def _by_key(self, key: Array, nights: Array) -> Array:
+        return reduce_by(np.bitwise_or, key, self.keys, nights)
+
+    def _content(self, rows: Array) -> Array:
+        """A 64-bit digest of the contract's and the slices' columns. The order of options is left out."""
+        scored = self.scored
+        named = np.where(
+            scored.options.sizes[scored.options.of_row[rows]] == scored.sizes[rows], scored.sizes[rows], 0
+        )
+        owner, entry = ranges(scored.starts[rows], named)
+        names = scored.options.name_at(rows[owner], entry - scored.starts[rows[owner]])
+        digest = reduce_by(
+            np.add, owner, len(rows), _mixed(_mixed(_bits(names)) ^ _bits(scored.values[entry]))
+        )
+        compared = ["version", "kind", "answer", "abstained", "confidence", "unit"]
+        for name in (*compared, *(f"key_{number}" for number in range(self.plan.slice_keys))):
+            if name in self.answers:
+                column = self.answers[name].take(rows)
+                values = codes_of(column) if pa.types.is_dictionary(column.type) else numbers(column)
+                digest = _mixed(digest ^ _bits(values))
+        return digest
+
+    def _protocol(self, rows: Array) -> Array:
+        """Rows that agree may differ in a protocol column: choose among them by value, not by order."""
+        digest, number = np.zeros(len(rows), np.uint64), self.plan.slice_keys
+        while (column := self.answers.get(f"key_{number}")) is not None:
+            digest, number = (
+                _mixed(digest ^ text_hashes(column.dictionary)[codes_of(column)[rows]]),
+                number + 1,
+            )
+        return digest
+
+
+def _keys(columns: Mapping[str, pa.Array]) -> pa.Table:
+    return pa.table({name: columns[name] for name in ("decision_id", "question")})
+
+
+def _bits(values: Array) -> Array:
+    """Equal numbers get equal bits: every NaN is one value, and so are 0 and -0."""
+    if values.dtype.kind == "f":
+        return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
+    return values.astype(np.uint64)
+
+
+def _mixed(bits: Array) -> Array:
+    mixed: Array = pd.util.hash_array(bits + np.uint64(1))
+    return mixed

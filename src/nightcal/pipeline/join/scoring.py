@@ -1,0 +1,144 @@
+"""Answers on their own: whether each is valid, which option it picks, and how it treats a label."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from nightcal.pipeline.arrays import Array, lists, numbers, offsets_of, opens_run, ranges, unlist
+from nightcal.pipeline.join.labels import Options, same_text
+from nightcal.pipeline.versions import CONFIDENCE, NOUL
+
+HIGHEST_PROBABILITY = 1.001 + 1e-7  # 1.001 stored as a float is a hair above it.
+UNKNOWN_TYPE, NO_DISTRIBUTION = -1, -2
+
+
+class Scored:
+    """A shard's answers. What is said of an invalid answer means nothing, but is safe to compute."""
+
+    def __init__(self, columns: Mapping[str, pa.Array]) -> None:
+        self.kind = numbers(columns["kind"])
+        self.options = Options.split(columns["options"])
+        self._logged = columns.get("answer")
+        self.values, self.sizes = unlist(columns["values"])
+        self.starts = offsets_of(self.sizes)[:-1]
+        with np.errstate(invalid="ignore", over="ignore"):
+            self._top, self._total = self._reduce(np.maximum), self._reduce(np.add)
+
+    def faults(self) -> dict[str, Array]:
+        """Each reason to set an answer aside, in order of precedence."""
+        options, tolerance = self.options, np.maximum(0.05, 0.005 * self.sizes) + 1e-7
+        negative = np.zeros(len(self.sizes), bool)
+        negative[np.searchsorted(self.starts, np.flatnonzero(self.values < 0), "right") - 1] = True
+        return {
+            "no_distribution": self.kind == NO_DISTRIBUTION,
+            "unknown_type": self.kind == UNKNOWN_TYPE,
+            "too_few_options": self.sizes < 2,
+            "bad_options": (options.sizes[options.of_row] != self.sizes)
+            | options.repeats_a_name[options.of_row],
+            "bad_probability": negative | ~(self._top <= HIGHEST_PROBABILITY),
+            "bad_sum": (self._total == 0) | (np.abs(self._total - 1) > tolerance),
+        }
+
+    def log_ratios(self) -> pa.ListArray:
+        """Each answer as `stats.tempering` wants it: ln(p / p_max), without the largest or any zero."""
+        ratios, tops, first = self._ratios
+        kept = ratios > 0
+        kept[tops[first]] = False
+        sizes = (
+            self._reduce(np.add, kept)
+            if kept.sum() + len(first) < len(kept)
+            else np.maximum(self.sizes - 1, 0)
+        )
+        rest = ratios[kept]
+        return lists(np.log(rest, out=rest), sizes.astype(np.int64))
+
+    def picks(self, rows: Array) -> Array:
+        """The position of the option that each of these valid answers picks."""
+        _, tops, first = self._ratios
+        begin = first[np.searchsorted(np.flatnonzero(self._has_top), rows)]
+        position = tops[begin] - self.starts[rows]
+        kind = self.kind[rows]
+        position[kind == CONFIDENCE] = 0
+        tied = np.searchsorted(tops, self.starts[rows] + self.sizes[rows]) - begin
+        open_ties = np.flatnonzero((tied > 1) & (kind != NOUL) & (kind != CONFIDENCE))
+        tie, top = ranges(begin[open_ties], tied[open_ties])
+        row = rows[open_ties][tie]
+        candidate = tops[top] - self.starts[row]
+        rank = self.options.ranks[self.options.name_at(row, candidate)]
+        order = np.lexsort((rank, candidate != self.logged_positions(row), tie))
+        position[open_ties] = candidate[order[opens_run(tie[order])]]
+        return position
+
+    def logged_positions(self, rows: Array) -> Array:
+        """Where the logged `answer` is among the options; negative when it is none, or not logged."""
+        position = np.full(len(rows), -1)
+        given = self.has_logged_answer(rows)
+        if given.any():
+            position[given] = self.options.find(
+                rows[given], self.kind[rows[given]], self._answer(rows[given])
+            )
+        return position
+
+    def has_logged_answer(self, rows: Array) -> Array:
+        return np.zeros(len(rows), bool) if self._logged is None else numbers(self._logged.is_valid())[rows]
+
+    def answer_mismatches(self, rows: Array) -> Array:
+        """1 where the logged `answer` is not a most probable option, 0 where it is, -1 without one."""
+        mismatch = np.full(len(rows), -1, np.int8)
+        given = self.has_logged_answer(rows) & (self.kind[rows] != CONFIDENCE)
+        mismatch[given] = self.ratio_at(rows[given], self.logged_positions(rows[given])) < 1
+        return mismatch
+
+    def label_positions(self, rows: Array, labels: pa.DictionaryArray) -> Array:
+        position = self.options.find(rows, self.kind[rows], labels)
+        named = np.flatnonzero((self.kind[rows] == CONFIDENCE) & self.has_logged_answer(rows))
+        if len(named):
+            position[named] = ~same_text(labels.take(named), self._answer(rows[named]))
+        return position
+
+    def ratio_at(self, rows: Array, position: Array) -> Array:
+        """p / p_max of the option at each position; 0 for a negative one."""
+        return np.where(position >= 0, self._ratios[0][self.starts[rows] + np.maximum(position, 0)], 0.0)
+
+    def level_errors(self, rows: Array, position: Array, temperature: Array) -> Array:
+        """How far each expected level is from the label's. NaN where levels are not numbers."""
+        row, entry = ranges(self.starts[rows], self.sizes[rows])
+        weight = self._ratios[0][entry]
+        if (temperature != 1).any():
+            weight = weight ** (1 / temperature[row])
+        level = self.options.levels[self.options.name_at(rows[row], entry - self.starts[rows[row]])]
+        expected = np.bincount(row, weight * level, len(rows)) / np.bincount(row, weight, len(rows))
+        errors: Array = np.abs(expected - self.options.levels[self.options.name_at(rows, position)])
+        return errors
+
+    @property
+    def _has_top(self) -> Array:
+        has_top: Array = np.isfinite(self._top) & (self._top > 0)
+        return has_top
+
+    @cached_property
+    def _ratios(self) -> tuple[Array, Array, Array]:
+        """Every p / p_max; the entries where it is 1; and the first of those for each row that has any."""
+        with np.errstate(over="ignore"):
+            ratios = self.values / np.repeat(np.where(self._has_top, self._top, np.nan), self.sizes)
+        tops = np.flatnonzero(ratios == 1)
+        starts = self.starts[self._has_top]
+        return (
+            ratios,
+            tops,
+            np.arange(len(tops)) if len(tops) == len(starts) else np.searchsorted(tops, starts),
+        )
+
+    def _answer(self, rows: Array) -> pa.DictionaryArray:
+        assert self._logged is not None
+        return self._logged.take(rows)
+
+    def _reduce(self, operation: np.ufunc, values: Array | None = None) -> Array:
+        """Per row; 0 for an empty one."""
+        result, filled = np.zeros(len(self.sizes)), self.sizes > 0
+        result[filled] = operation.reduceat(
+            self.values if values is None else values, self.starts[filled], dtype=float
+        )
+        return result

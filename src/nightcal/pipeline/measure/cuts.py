@@ -1,0 +1,88 @@
+"""Adding answers up into the rows of `metrics`: each type, and all types, by each slice."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nightcal.pipeline.arrays import Array, factorize, refine
+
+
+class Cuts:
+    """Results are (types, slots, ...), and (types + 1, slots, ...) where all types are not just their sum."""
+
+    def __init__(self, kind: Array, kinds: int, slots: Array, sizes: Sequence[int]) -> None:
+        """`slots` is (keys, answers): each answer's value among that key's `sizes`."""
+        self._kind, self._kinds, self._slots, self._sizes = kind.astype(np.intp), kinds, slots, sizes
+        self.cells = [self._kind * size + slot for slot, size in zip(slots, sizes, strict=True)]
+
+    def total(self, values: Array | None = None) -> Array:
+        """Sums of values, or counts without."""
+        return self._with_whole(
+            [np.bincount(cell, values, self._kinds * size) for cell, size in self._keys()]
+        )[..., 0]
+
+    def histogram(self, bins: Array, width: int, values: Array | None = None) -> Array:
+        return self._with_whole(
+            [
+                np.bincount(cell * width + bins, values, self._kinds * size * width)
+                for cell, size in self._keys()
+            ]
+        )
+
+    def distinct(self, owner: Array) -> Array:
+        levels = [
+            [np.bincount(cell, minlength=size).reshape(types, -1) for _, cell, size in clusters]
+            for types, _, clusters in self._clusters(owner)
+        ]
+        return np.concatenate([np.concatenate(level, axis=1) for level in levels])
+
+    def moments(self, unit: Array, values: Sequence[Array], pooled: bool = True) -> Array:
+        """(values, 6, types, slots): the fields of `stats.moments.Moments`."""
+        levels = []
+        for types, whole, clusters in self._clusters(unit, pooled):
+            shared, keys = _unit_terms(whole, values), []
+            for ids, cell, size in clusters:
+                terms = shared if ids is whole else _unit_terms(ids, values)
+                sums = np.array([np.bincount(cell, term, size) for term in terms], float)
+                keys.append(sums.reshape(len(terms), types, -1))
+            levels.append(np.concatenate(keys, axis=2))
+        sums = np.concatenate(levels, axis=1)
+        return np.stack([np.concatenate([sums[:3], own]) for own in np.split(sums[3:], len(values))])
+
+    def _keys(self) -> Iterator[tuple[Array, int]]:
+        return zip(self.cells, self._sizes, strict=True)
+
+    def _with_whole(self, by_key: list[Array]) -> Array:
+        keys = [sums.reshape(self._kinds, size, -1) for sums, size in zip(by_key, self._sizes, strict=True)]
+        return np.concatenate([keys[0].sum(axis=1, keepdims=True), *keys], axis=1)
+
+    def _clusters(
+        self, owner: Array, pooled: bool = True
+    ) -> Iterator[tuple[int, Array, list[tuple[Array, Array, int]]]]:
+        """For each type apart, then for all together: an owner's answers in one row form a cluster.
+
+        Yields the number of types, the clusters of the whole, and per key (the whole first) the answers'
+        clusters, each cluster's cell, and the number of cells.
+        """
+        owner, owners = factorize(owner, int(owner.max(initial=0)) + 1)
+        ids, kind = refine(owner, len(owners), self._kind, self._kinds)
+        typed = [
+            (*refine(ids, len(kind), cell, self._kinds * size), self._kinds * size)
+            for cell, size in self._keys()
+        ]
+        yield self._kinds, ids, [(ids, kind, self._kinds), *typed]
+        if pooled:
+            keys = zip(self._slots, self._sizes, strict=True)
+            together = [(*refine(owner, len(owners), slot, size), size) for slot, size in keys]
+            yield 1, owner, [(owner, np.zeros(len(owners), np.intp), 1), *together]
+
+
+def _unit_terms(ids: Array, values: Sequence[Array]) -> list[Array | None]:
+    size = np.bincount(ids).astype(float)
+    totals = [np.bincount(ids, value) for value in values]
+    return [
+        None,
+        size,
+        size * size,
+        *(term for total in totals for term in (total, total * total, total * size)),
+    ]

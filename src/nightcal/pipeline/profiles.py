@@ -1,0 +1,135 @@
+"""The ledger and the rankings as rows of the profiles that the quality suites judge."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from nightcal.nights import Span
+from nightcal.pipeline.arrays import Array
+from nightcal.pipeline.join.ledger import Ledger
+from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
+from nightcal.pipeline.measure.survey import LABEL_KEY
+from nightcal.pipeline.slices import NULL, Rankings
+from nightcal.pipeline.versions import Version
+
+_SHOWN_VALUES = 5
+_LONGEST_VALUE = 60
+_WEEK = 7
+_WEEKS_COMPARED = 4
+_STEADY_VOLUME = 100  # Under this many answers a day, chance alone can halve a day's count.
+_DAILY_VOLUME = 20  # Under this many, chance alone can leave a day empty.
+_NO_FAULT = "no_distribution"  # A `box` answer is skipped and counted, but nothing is wrong with it.
+
+
+def night_profile(
+    ledger: Ledger, span: Span, night: int, versions: int, older: int, partial: bool
+) -> dict[str, Any]:
+    def total(name: str) -> int:
+        return int(ledger.total(name)[night])
+
+    def by_day(name: str) -> Array:
+        return ledger.by_group(name, span.length + 1)[1:, night][span.window(night)]
+
+    aside, outcomes_aside = (
+        {reason: int(counts[:, night].sum()) for reason, counts in ledger.reasons(source).items()}
+        for source in (DECISIONS, OUTCOMES)
+    )
+    answers, outcomes = by_day("answers_by_day"), by_day("outcomes_by_day")
+    return {
+        "night": span.nights[night],
+        "n_rows": total("rows"),
+        "n_answers": total("answers"),
+        "n_duplicates": total("duplicates"),
+        "n_conflicts": aside.get("conflict", 0),
+        "n_set_aside": sum(aside.values()),
+        "set_aside_reasons": _listed(aside),
+        "n_without_schema": int(
+            sum(counts[versions, night] for counts in ledger.reasons(DECISIONS).values())
+        ),
+        "n_joined": total("joined"),
+        "n_outcome_duplicates": total("outcome_duplicates"),
+        "n_outcome_conflicts": outcomes_aside.get("conflict", 0),
+        "n_invalid_outcomes": outcomes_aside.get("no_key", 0) + outcomes_aside.get("bad_time", 0),
+        "n_orphans": total("unmatched") - older,
+        "n_older": total("older") + older,
+        "n_early": total("early"),
+        "days_since_decision": int(answers[::-1].nonzero()[0][0]) if answers.any() else None,
+        "days_since_outcome": int(np.append(outcomes[::-1], 1).nonzero()[0][0])
+        if total("outcomes_by_day")
+        else None,
+        "n_missing_days": _missing_days(answers),
+        "volume_ratio": None if partial else _volume_ratio(answers),
+    }
+
+
+def version_profiles(
+    ledger: Ledger, rankings: Rankings, versions: list[Version], span: Span, night: int, listed: bool
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """For each version with answers on this night. `listed`: there is a `schema_versions` table."""
+    answers, recent, labels, outside = (
+        ledger.by_group(name, len(versions) + 1)[:, night].tolist()
+        for name in ("answers", "recent", "labels", "out_of_schema")
+    )
+    highest = {version.schema_id: version.number for version, n in zip(versions, answers, strict=False) if n}
+    reasons = ledger.reasons(DECISIONS), ledger.reasons(OUTCOMES)
+    for index, version in enumerate(versions):
+        aside, outcomes_aside = (
+            {reason: int(counts[index, night]) for reason, counts in source.items() if reason != _NO_FAULT}
+            for source in reasons
+        )
+        if n_rows := answers[index] + sum(aside.values()):
+            overtaken = highest.get(version.schema_id, version.number) > version.number
+            yield (
+                index,
+                {
+                    **version_names(version, span, night),
+                    "superseded": overtaken and not recent[index],
+                    "n_rows": n_rows,
+                    "n_set_aside": sum(aside.values()),
+                    "set_aside_reasons": _listed(aside),
+                    "n_outcomes": labels[index] + sum(outcomes_aside.values()),
+                    "n_outcomes_set_aside": sum(outcomes_aside.values()),
+                    "outcome_reasons": _listed(outcomes_aside),
+                    "n_labels": labels[index],
+                    "n_out_of_schema": outside[index],
+                    "commonest_labels": _listed(rankings.top(index, LABEL_KEY, night), quoted=True),
+                    "n_version_faults": int(version.fault is not None) if listed else None,
+                    "version_fault": version.fault,
+                },
+            )
+
+
+def version_names(version: Version, span: Span, night: int) -> dict[str, Any]:
+    return {"night": span.nights[night], "schema_id": version.schema_id, "schema_version": version.number}
+
+
+def protocol_changes(values: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
+    """From each protocol column's commonest values. A value that was not logged is no change."""
+    changed = [
+        f"{column}: {_listed(own, quoted=True)}"
+        for column, own in values.items()
+        if len(own.keys() - {NULL}) > 1
+    ]
+    return {"n_protocol_changes": len(changed), "protocol_detail": "; ".join(changed)} if values else {}
+
+
+def _listed(counts: Mapping[str, int], quoted: bool = False) -> str:
+    commonest = sorted((item for item in counts.items() if item[1]), key=lambda item: (-item[1], item[0]))
+    return ", ".join(
+        f"{repr(name[:_LONGEST_VALUE]) if quoted else name} × {count:,}"
+        for name, count in commonest[:_SHOWN_VALUES]
+    )
+
+
+def _missing_days(answers: Array) -> int:
+    busy = answers.nonzero()[0]
+    days = answers[busy[0] : busy[-1] + 1] if len(busy) else answers[:0]
+    weekdays = (days[first::_WEEK] for first in range(min(_WEEK, len(days))))
+    return sum(int((own == 0).sum()) for own in weekdays if np.median(own) >= _DAILY_VOLUME)
+
+
+def _volume_ratio(answers: Array) -> float | None:
+    earlier = answers[::-_WEEK][1 : 1 + _WEEKS_COMPARED]
+    usual = float(np.median(earlier)) if len(earlier) else 0
+    return answers[-1].item() / usual if usual >= _STEADY_VOLUME else None

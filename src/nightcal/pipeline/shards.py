@@ -1,0 +1,96 @@
+"""Cutting rows into shards of bounded size, first by decision and then by place in a version."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from nightcal.pipeline.arrays import Array, coded, codes_of, factorize, numbers, offsets_of, plain
+from nightcal.warehouse.exchange import Piece
+
+SHARD_BYTES = 48 << 20
+BUCKETS = 64
+"""A scan cuts its rows this many ways, before their total size is known."""
+
+_SMALL_DICTIONARY = 256
+
+
+def shard_count(size: int) -> int:
+    """Past BUCKETS shards, they first grow fourfold: the number of pieces is the square of the count."""
+    return max(1, min(-(-size // SHARD_BYTES), BUCKETS), -(-size // (4 * SHARD_BYTES)))
+
+
+def gather(pieces: list[pa.Table]) -> dict[str, pa.Array]:
+    """A shard's pieces as whole columns. The list is emptied, to free their memory."""
+    table = pa.concat_tables(pieces)
+    pieces.clear()
+    return {name: plain(table[name]) for name in table.column_names}
+
+
+def by_shard(shard: Array) -> Array:
+    """The row order that `cut` needs. Narrow integers get NumPy's radix sort."""
+    return np.argsort(shard.astype(np.min_scalar_type(shard.max(initial=0))), kind="stable")
+
+
+def cut(channel: str, table: pa.Table, shard: Array) -> Iterator[Piece]:
+    """One piece per shard, from a table in shard order."""
+    sizes = np.bincount(shard)
+    large = [
+        (index, name)
+        for index, name in enumerate(table.column_names)
+        if pa.types.is_dictionary(table[name].type) and len(plain(table[name]).dictionary) > _SMALL_DICTIONARY
+    ]
+    for number, start in enumerate(offsets_of(sizes)[:-1]):
+        if sizes[number]:
+            piece = table.slice(start, sizes[number])
+            for index, name in large:
+                piece = piece.set_column(index, name, _used_names_only(plain(piece[name])))
+            yield Piece(channel, number, piece)
+
+
+def recut(shards: int, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:
+    """Cut a scan's pieces finer, for an input that outgrows its buckets."""
+    for channel, tables in pieces.items():
+        for table in tables:
+            shard = numbers(table["hash"]) % shards
+            yield from cut(channel, table.take(by_shard(shard)), shard)
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Shards as consecutive ranges of (version, position).
+
+    A small version lies in one shard, so its sums are made once; a large one spreads over many.
+    """
+
+    count: int
+    positions: Array
+    starts: Array
+
+    @classmethod
+    def balancing(cls, version: Array, position: Array, size: Array, count: int) -> Self:
+        """Ranges of about equal size, from a sample of rows."""
+        order = np.lexsort((position, version))
+        filled = np.cumsum(size[order])
+        at = order[np.searchsorted(filled, np.arange(1, count) * size.sum() / count)]
+        positions = np.unique(position[at])
+        return cls(count, positions, _place(positions, version[at], position[at]))
+
+    def shard(self, version: Array, position: Array) -> Array:
+        return np.searchsorted(self.starts, _place(self.positions, version, position), "right")
+
+
+def _place(positions: Array, version: Array, position: Array) -> Array:
+    """One integer that orders as (version, position) does against the boundaries."""
+    place: Array = version.astype(np.int64) << 32 | np.searchsorted(positions, position, "right")
+    return place
+
+
+def _used_names_only(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    names = len(column.dictionary)
+    codes, used = factorize(codes_of(column), names + 1)
+    kept = used < names
+    codes = pa.array((np.cumsum(kept) - 1)[codes], mask=~kept[codes])
+    return coded(codes, column.dictionary.take(used[kept]))

@@ -1,0 +1,268 @@
+"""The SQL that selects nightcal's columns from users' tables, checked before anything is computed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from pyspark.sql import types
+
+from nightcal import tables
+from nightcal.config import Config, NamedSlice, Source
+from nightcal.errors import UsageError, suggestion
+from nightcal.nights import start_of
+from nightcal.pipeline.versions import read_versions
+from nightcal.warehouse.failures import blamed
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from nightcal.warehouse.engine import Engine
+
+PER_ANSWER = ("question_id", "question_type")
+"""Slices on these take nightcal's own column, which may come out of JSON."""
+
+_TEXT = (types.StringType, types.VarcharType, types.CharType)
+_KEY = (*_TEXT, types.IntegralType, types.DecimalType)
+_NUMBER = (*_TEXT, types.NumericType, types.NullType)
+_SCALAR = (*_NUMBER, types.BooleanType)
+_TIME = (*_TEXT, types.TimestampType, types.TimestampNTZType, types.DateType, types.NullType)
+_SLICE = (*_SCALAR, *_TIME)
+
+# What each declared type may be stored as, and what to suggest otherwise.
+_ACCEPTED: dict[str, tuple[tuple[type, ...], str]] = {
+    "key": (_KEY, "CAST(name AS STRING)"),
+    "string": (_SCALAR, "CAST(name AS STRING)"),
+    "int": (_NUMBER, "CAST(name AS INT)"),
+    "double": (_NUMBER, "CAST(name AS DOUBLE)"),
+    "boolean": (_SCALAR, "CAST(name AS BOOLEAN)"),
+    "timestamp": (_TIME, "timestamp_seconds(name)"),
+    "json": (_TEXT, "to_json(name)"),
+    "map<string,double>": ((types.MapType, types.ArrayType, *_TEXT), "to_json(name)"),
+    "array<string>": ((types.ArrayType,), "from_json(name, 'array<string>')"),
+    "slice": (_SLICE, "to_json(name)"),
+}
+_STORED_AS = {"decision_id": "key", "question_id": "key", "schema_id": "key", "answers": "json"}
+_DEFAULTS = {"question_id": "'answer'", "schema_version": "1"}
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input table at a pinned version, with nightcal's column names."""
+
+    frame: DataFrame
+    original: DataFrame
+    version: int | None
+    expressions: dict[str, str]
+    types: dict[str, types.DataType]
+    timezone: str
+
+    def days(self, column: str, first: date | None, last: date) -> str:
+        """SQL that holds for times on these days. Text is left to the engine's own reading of it."""
+        stored = self.types[column]
+        value = f"TRY_CAST({column} AS TIMESTAMP)" if isinstance(stored, _TEXT) else column
+        upper = f"{value} < {self._midnight(stored, last + timedelta(days=1))}"
+        return f"{value} >= {self._midnight(stored, first)} AND {upper}" if first else upper
+
+    def around(self, column: str, first: date | None, last: date) -> DataFrame:
+        """At least the rows of these days and those without a time, so that other files are skipped."""
+        if column not in self.types or isinstance(self.types[column], _TEXT):
+            return self.frame
+        return self.frame.where(f"({self.days(column, first, last)}) OR {column} IS NULL")
+
+    def new_rows(self, column: str, night: date) -> DataFrame:
+        """The table's own columns and nightcal's, for the rows dated on that night."""
+        own = {name.lower() for name in self.expressions}
+        others = [_quote(name) for name in self.original.columns if name.lower() not in own]
+        frame = self.original.selectExpr(*others, *_aliased(self.expressions))
+        return frame.where(self.days(column, night, night)) if column in self.types else frame
+
+    def _midnight(self, stored: types.DataType, day: date) -> str:
+        if isinstance(stored, types.DateType):
+            return f"DATE '{day}'"
+        if isinstance(stored, types.TimestampNTZType):
+            return f"TIMESTAMP_NTZ '{day} 00:00:00'"
+        instant = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=start_of(day, self.timezone))
+        return f"TIMESTAMP '{instant.replace(tzinfo=None)}'"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    decisions: Input
+    outcomes: Input
+    version_rows: list[dict[str, Any]] | None
+    """None without a `schema_versions` table."""
+    delta_versions: dict[str, int | None]
+
+
+def open_inputs(engine: Engine, config: Config) -> Inputs:
+    opened = {
+        name: open_input(engine, config, name) for name in tables.inputs() if getattr(config.inputs, name)
+    }
+    listed = opened.get("schema_versions")
+    versions = {name: source.version for name, source in opened.items()}
+    return Inputs(opened["decisions"], opened["outcomes"], listed and read_versions(listed.frame), versions)
+
+
+def attributes(config: Config) -> dict[str | NamedSlice, str]:
+    """Each slice part and protocol column, with the name that it is scanned under."""
+    parts = [*(part for parts in config.slice_parts.values() for part in parts), *config.protocol_columns]
+    return {
+        part: str(part) if part in PER_ANSWER else f"attribute_{number}"
+        for number, part in enumerate(dict.fromkeys(parts))
+    }
+
+
+def open_input(engine: Engine, config: Config, name: str) -> Input:
+    source: Source = getattr(config.inputs, name)
+    snapshot = engine.snapshot(name, source)
+    stored = {column.lower(): column for column in snapshot.frame.columns}
+
+    def find(column: str) -> str | None:
+        found = stored.get(column.lower())
+        return source.columns.get(column) or (found and _quote(found))
+
+    declared = tables.inputs()[name].columns
+    wanted = {
+        column.name: _Wanted(f"`{column.name}`", sql, _STORED_AS.get(column.name, column.type))
+        for column in declared
+        if (sql := find(column.name) or _DEFAULTS.get(column.name))
+    }
+    contract = {column: want.sql for column, want in wanted.items()}
+    required = [column.name for column in declared if column.required]
+    if name == "decisions":
+        required = _choose_shape(wanted, source, required)
+    for column in required:
+        if column not in wanted:
+            raise UsageError(
+                f"The {name} table has no column `{column}`. {suggestion(column, stored.values())} "
+                f"Map yours in the config: inputs.{name}.columns: {{{column}: your_column}}."
+            )
+    if name == "decisions":
+        named = {alias: part for part, alias in attributes(config).items() if alias not in PER_ANSWER}
+        for alias, part in {**named, **({"split": config.split_by} if config.split_by else {})}.items():
+            if isinstance(part, NamedSlice):
+                wanted[alias] = _Wanted(f"the slice `{part.name}`", part.expr, "slice")
+            elif sql := find(part) or _nested(part, stored):
+                wanted[alias] = _Wanted(f"`{part}`", sql, "key" if alias == "split" else "slice")
+            else:
+                raise UsageError(
+                    f"The decisions table has no column `{part}`, which `slices`, `split_by` or "
+                    f"`protocol_columns` names. {suggestion(part, stored.values())}"
+                )
+    frame, found = _select(engine, name, snapshot.frame, wanted)
+    return Input(frame, snapshot.frame, snapshot.version, contract, found, config.timezone)
+
+
+def decision_columns(decisions: Input) -> list[str]:
+    """What a scan sends to its kernel. Option names go as one text, far cheaper to convert than a map."""
+    found, columns = decisions.types, _key_columns()
+    for column, stored in found.items():
+        if column in ("noul", "confidence"):
+            columns.append(f"TRY_CAST({column} AS DOUBLE) AS {column}")
+        elif column == "probabilities" and isinstance(stored, types.MapType | types.ArrayType):
+            is_map = isinstance(stored, types.MapType)
+            names = "map_keys(probabilities)" if is_map else "options"
+            values = "map_values(probabilities)" if is_map else "probabilities"
+            if isinstance(_element(stored), _TEXT):
+                values = f"transform({values}, value -> TRY_CAST(value AS DOUBLE))"
+            columns.append(f"concat_ws(chr(0), CAST({names} AS ARRAY<STRING>)) AS option_names")
+            columns.append(f"CAST({values} AS ARRAY<DOUBLE>) AS option_values")
+        elif column == "split":
+            value = "coalesce(CAST(split AS STRING), CAST(decision_id AS STRING), '')"
+            # The lowest bit is the half; the others tell units apart.
+            columns.append(f"(xxhash64({value}) & -2) | (crc32(CAST({value} AS BINARY)) & 1) AS unit")
+        elif column not in ("decision_id", "options"):
+            columns.append(column)
+    return columns
+
+
+def outcome_columns(outcomes: Input) -> list[str]:
+    return [*_key_columns(), *(column for column in outcomes.types if column != "decision_id")]
+
+
+def version_rows(engine: Engine, config: Config) -> list[dict[str, Any]]:
+    """The rows of `schema_versions`, with nightcal's column names. An unreadable number is NaN."""
+    return read_versions(open_input(engine, config, "schema_versions").frame)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    title: str
+    sql: str
+    kind: str
+
+
+def _choose_shape(wanted: dict[str, _Wanted], source: Source, required: list[str]) -> list[str]:
+    """Keep the columns of one row per answer, or of one row per call. Returns the required ones."""
+    per_call = "answers" in wanted and ("answers" in source.columns or "question_type" not in wanted)
+    per_answer = (*PER_ANSWER, "probabilities", "options", "noul", "confidence", "answer", "x_abstain")
+    for column in per_answer if per_call else ("answers",):
+        wanted.pop(column, None)
+    if per_call:
+        return [column for column in required if column != "question_type"]
+    return required if {"noul", "confidence"} & set(wanted) else [*required, "probabilities"]
+
+
+def _select(
+    engine: Engine, name: str, frame: DataFrame, wanted: dict[str, _Wanted]
+) -> tuple[DataFrame, dict[str, types.DataType]]:
+    def attempt(what: str, expressions: list[str]) -> DataFrame:
+        with (
+            blamed(f"Cannot read {what} of the {name} table", "Correct the config.", UsageError),
+            engine.reading(),
+        ):
+            selected = frame.selectExpr(*expressions)
+            _ = selected.schema
+            return selected
+
+    try:
+        selected = attempt("the columns", _aliased({alias: want.sql for alias, want in wanted.items()}))
+    except UsageError:
+        for want in wanted.values():  # Only now is it worth asking the engine about each.
+            attempt(f"{want.title} as {want.sql}", [want.sql])
+        raise
+    found = {field.name: field.dataType for field in selected.schema}
+    if not isinstance(found.get("probabilities"), types.ArrayType):
+        found.pop("options", None)
+    elif "options" not in found:
+        raise UsageError(
+            "`probabilities` is an array, and nothing names its options. Map them in the config: "
+            "inputs.decisions.columns: {options: your_column}."
+        )
+    for alias, stored in found.items():
+        want = wanted[alias]
+        accepted, fix = _ACCEPTED[want.kind]
+        unlisted = alias == "temperature_by_type" and isinstance(stored, types.ArrayType)
+        if unlisted or not isinstance(stored, accepted) or not isinstance(_element(stored), _NUMBER):
+            raise UsageError(
+                f"In the {name} table, {want.title} has the type {stored.simpleString()}, which nightcal "
+                f"cannot read there. Convert it with SQL in the config, such as {fix.replace('name', want.sql)}."
+            )
+    return selected, {alias: stored for alias, stored in found.items() if stored != types.NullType()}
+
+
+def _element(stored: types.DataType) -> types.DataType:
+    if isinstance(stored, types.MapType):
+        return stored.valueType
+    return stored.elementType if isinstance(stored, types.ArrayType) else types.NullType()
+
+
+def _key_columns() -> list[str]:
+    text = "CAST(decision_id AS STRING)"
+    return [f"{text} AS decision_id", f"CAST(xxhash64({text}) & 2147483647 AS INT) AS hash"]
+
+
+def _aliased(expressions: dict[str, str]) -> list[str]:
+    return [f"({sql}) AS {alias}" for alias, sql in expressions.items()]
+
+
+def _nested(path: str, stored: dict[str, str]) -> str | None:
+    """A field of a struct column, written with dots."""
+    parts = path.split(".")
+    return ".".join(map(_quote, parts)) if parts[0].lower() in stored else None
+
+
+def _quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
