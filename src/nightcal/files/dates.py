@@ -22,6 +22,8 @@ class Clock:
     """Reads one column, batch after batch, and holds it to one spelling."""
 
     def __init__(self, timezone: str, date_format: str | None) -> None:
+        if date_format is not None and "%" not in date_format:
+            raise UsageError(f"--date-format {date_format!r} is not a strptime format, such as '%d/%m/%Y'.")
         self._timezone = timezone
         self._is_given = date_format is not None
         self._format = date_format

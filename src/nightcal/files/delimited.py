@@ -32,20 +32,23 @@ class Delimited(Sheet):
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         names = [str(n) for n in range(len(self.headers))]
-        ragged: set[bool] = set()
+        ragged = multiline = False
+
+        def skip(_: object) -> str:
+            nonlocal ragged
+            ragged = True
+            return "skip"
+
         reader = arrow_csv.open_csv(
             self._path,
             arrow_csv.ReadOptions(
                 column_names=names, skip_rows=self._header_line, block_size=MAX_LINE_BYTES, use_threads=False
             ),
             arrow_csv.ParseOptions(
-                delimiter=self._delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=lambda _: ragged.add(True) or "skip",
+                delimiter=self._delimiter, newlines_in_values=True, invalid_row_handler=skip
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-        multiline = False
         with reader:
             for batch in reader:
                 multiline = multiline or any(pc.match_substring(c, "\n").true_count for c in batch.columns)

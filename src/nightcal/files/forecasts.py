@@ -24,7 +24,7 @@ def answers(cells: Cells) -> pa.Table:
             "confidence=SOURCE (P(the answer is right)) or answers=SOURCE (System One JSON).",
         )
     read = _from_calls(cells) if cells.layout.forecasts[0] == "answers" else _from_columns(cells)
-    maps, kind = read["probabilities"], pc.ascii_lower(pc.utf8_trim_whitespace(read["question_type"]))
+    maps, kind = read["probabilities"], pc.ascii_lower(values.names(values.tidied(read["question_type"])))
     rows, keys, items = scales.entries(maps)
     normalised = {
         "question_id": values.names(read["question_id"]),

@@ -52,8 +52,8 @@ class InputTable:
         table = DeltaTable(self.location) if exists else None
         if table and table.metadata().configuration.get(OWNER_PROPERTY) != self.name:
             raise UsageError(
-                f"{redact(self.location)} is not a {self.name} table that nightcal created, so `load` leaves "
-                f"it alone. Append to it with your own tools, or point `inputs.{self.name}.path` at a new folder."
+                f"{redact(self.location)} is not a table of {self.name} that nightcal created, so "
+                f"`load` leaves it alone. Point `inputs.{self.name}.path` at a new folder."
             )
         return table
 

@@ -150,9 +150,7 @@ class Layout:
             elif name in known_names():
                 self.given[name] = self._locate(source) if source else None
             else:
-                raise UsageError(
-                    f"--column {name!r} is not a column of nightcal's. {suggestion(name, known_names())}"
-                )
+                raise UsageError(f"--column {name!r} is an unknown name. {suggestion(name, known_names())}")
         for name, constant in settings.constants.items():
             if name in known_names():
                 self.given[name] = Origin(constant=constant)

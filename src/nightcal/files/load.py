@@ -37,8 +37,6 @@ class Loaded:
     n_rows: int
     n_replaced: int
     """Stored rows that these took the place of."""
-    n_files: int
-    """Those not loaded before."""
 
 
 def load(
@@ -67,7 +65,7 @@ def _commit(target: InputTable, logs: list[Log], force: bool) -> Loaded:
         else:
             new[log.digest] = log.tables[target.name].drop_columns(ROW)
     if not any(new.values()):
-        return Loaded(0, 0, len(new))
+        return Loaded(0, 0)
     identity = _IDENTITY[target.name]
     rows = _latest(list(new.values()), identity)
     keys = rows.select(identity)
@@ -76,7 +74,7 @@ def _commit(target: InputTable, logs: list[Log], force: bool) -> Loaded:
     if target.name == "outcomes":
         _warn_of_outdated(keys, stored)
     target.write(table, rows, replaced.group_by(identity).aggregate([]), new)
-    return Loaded(len(rows), len(replaced), len(new))
+    return Loaded(len(rows), len(replaced))
 
 
 def _latest(files: list[pa.Table], identity: list[str]) -> pa.Table:

@@ -64,7 +64,7 @@ def refuse_another_scale(answers: pa.Table, scale: Scale | None) -> None:
     x = np.append(items.to_numpy(zero_copy_only=False), lone.to_numpy(zero_copy_only=False))
     row, x = row[np.isfinite(x)], x[np.isfinite(x)]
     outside = np.abs(x - 0.5) > 0.5 + _ROUNDING
-    n_outside, n = len(np.unique(row[outside])), np.count_nonzero(np.bincount(row))
+    n_outside, n = len(np.unique(row[outside])), len(np.unique(row))
     if n_outside <= n * _PLAINLY_OTHER_SHARE or n_outside < min(n, _PLAINLY_OTHER_ROWS):
         return
     if scale:

@@ -1,5 +1,6 @@
 """A column of cells as text, numbers or booleans. A cell that is blank or unreadable becomes null."""
 
+import warnings
 from typing import Any
 
 import pyarrow as pa
@@ -31,16 +32,19 @@ def text(cells: pa.Array) -> pa.Array:
         or pa.types.is_binary(cells.type)
         or pa.types.is_fixed_size_binary(cells.type)
     ):
-        return from_objects([_without_nulls(cell) for cell in cells.to_pylist(maps_as_pydicts="lossy")])
+        with warnings.catch_warnings(action="ignore"):  # Of a repeated key the last counts, as in JSON.
+            return from_objects([_without_nulls(cell) for cell in cells.to_pylist(maps_as_pydicts="lossy")])
     if pa.types.is_floating(cells.type):  # pandas stores whole numbers with gaps as floats, and gaps as NaN.
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     return cells.cast(pa.string())
 
 
 def names(cells: pa.Array) -> pa.Array:
-    """Text that is compared: an accent is the same whether it was typed as one character or two."""
+    """Text that is compared. An accent typed as two characters, or a no-break space, is the usual one."""
     texts = text(cells)
-    return pc.utf8_normalize(texts, "NFC") if pc.string_is_ascii(texts).false_count else texts
+    if not pc.string_is_ascii(texts).false_count:
+        return texts
+    return pc.utf8_normalize(pc.replace_substring(texts, "\u00a0", " "), "NFC")
 
 
 def numbers(cells: pa.Array) -> pa.Array:
@@ -48,8 +52,11 @@ def numbers(cells: pa.Array) -> pa.Array:
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return cells.cast(pa.float64(), safe=False)
     texts = text(cells)
-    readable = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
-    return pc.replace_substring(readable, ",", ".").cast(pa.float64())
+    try:
+        return texts.cast(pa.float64())
+    except pa.ArrowInvalid:
+        readable = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+        return pc.replace_substring(readable, ",", ".").cast(pa.float64())
 
 
 def whole_numbers(cells: pa.Array) -> pa.Array:
