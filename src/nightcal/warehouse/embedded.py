@@ -6,11 +6,11 @@ import os
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from pysail.spark import SparkConnectServer
+from pysail.spark import SparkConnectServer  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.session import SparkSession as ConnectSession
@@ -26,7 +26,7 @@ from nightcal.warehouse.sail_catalog import SailCatalogStore, delta_location
 from nightcal.warehouse.store import Store
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
 
 _NEVER = 2**31 - 1
 # The one connection can never be made again, so it must not idle out, nor go through a proxy.
@@ -51,6 +51,10 @@ class EmbeddedEngine(Engine):
             raise SnapshotLost(
                 "An input table was checkpointed while it was being read. Run again."
             ) from None
+
+    def held(self, frame: "DataFrame") -> AbstractContextManager["DataFrame"]:
+        # Sail ignores `persist`. The checkpoint's files go with the session's scratch folder.
+        return nullcontext(frame.localCheckpoint())
 
     def exchange(self) -> Exchange:
         return LocalExchange(self.spark, machine.cores())
@@ -91,6 +95,7 @@ def _settings(memory_limit: str | None, scratch: str) -> dict[str, str]:
     return {
         "RUST_LOG": "off",
         "SAIL_EXECUTION__BATCH_SIZE": "32768",
+        "SAIL_EXECUTION__CHECKPOINT__PATH": Path(scratch, "held").as_uri(),
         "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
         "SAIL_OPTIMIZER__PREFER_HASH_JOIN": "false",  # A hash join never spills.
         "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",

@@ -28,7 +28,7 @@ class Snapshot:
     version: int | None
 
 
-class SnapshotLost(NightcalError):
+class SnapshotLost(NightcalError):  # noqa: N818
     """A pinned version can no longer be read. Pin the inputs again and start over."""
 
 
@@ -59,6 +59,10 @@ class Engine(ABC):
     def reading(self) -> AbstractContextManager[None]:
         """Wrap the work on snapshots in this: it raises SnapshotLost where starting over will help."""
         return nullcontext()
+
+    @abstractmethod
+    def held(self, frame: DataFrame) -> AbstractContextManager[DataFrame]:
+        """The frame's rows, computed once for the many queries of the block."""
 
     @abstractmethod
     def exchange(self) -> Exchange:

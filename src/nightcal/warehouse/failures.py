@@ -24,8 +24,11 @@ _WRAPPING = re.compile(
     r"|(?:Error during planning|Execution error|External error|External|invalid argument|Generic error):)+"
 )
 _FIXES = {
-    r"No space left|Disk quota|File too large": "Free some space there (scratch files go to TMPDIR), then run again.",
-    r"OutOfMemory|MemoryError|Resources exhausted|heap space": "Raise `memory_limit`, or the cluster's memory.",
+    r"No space left|Disk quota|File too large": "Free some space (scratch files go to TMPDIR) and run again.",
+    r"OutOfMemory|MemoryError|Resources exhausted|heap space": "Raise `memory_limit`, or the cluster's.",
+    r"delta\.DefaultSource|data source: delta|DeltaSparkSessionExtension": (
+        "This Spark session lacks Delta Lake. Start it with delta-spark, or let nightcal start its own."
+    ),
     r"Permission denied|Read-only file": "Give this user access, or choose another place.",
     r"\.parquet.*(does not exist|not found|No such file)": (
         "The table's log lists a file that is gone. Restore the file or repair the table, then run again."

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
@@ -47,22 +48,27 @@ class FolderStore(Store):
             yield True
 
     def replace(self, table: str, nights: Nights, rows: Rows, layout: Layout | None) -> None:
-        declared = tables.outputs()[table]
+        # Only under a folder's lock does a night that is absent stay so until our commit.
+        vacant = bool(self.folder and layout and not self._holds(table, nights))
+        empty = not isinstance(rows, Channel) and not len(rows)
+        if not (vacant and empty and layout and not layout.lacks(tables.outputs()[table])):
+            self._write(table, nights, rows, layout, vacant=vacant)
+
+    def _holds(self, table: str, nights: Nights) -> bool:
+        return bool(DeltaTable(self.address(table)).file_uris(file_pruning_predicate=nights.sql))
+
+    def _write(self, table: str, nights: Nights, rows: Rows, layout: Layout | None, *, vacant: bool) -> None:
+        declared, address = tables.outputs()[table], self.address(table)
         pieces = rows.spool.tables(rows.name) if isinstance(rows, Channel) else [rows]
         batches = (batch for piece in pieces for batch in piece.cast(declared.arrow).to_batches())
         stream = pa.RecordBatchReader.from_batches(declared.arrow, batches)
         if layout is None:
-            write_deltalake(
-                self.address(table),
-                stream,
-                partition_by=list(tables.PARTITION_COLUMNS),
-                description=declared.description,
-            )
-        else:
-            merge = "merge" if list(layout.types) != declared.names else None
-            write_deltalake(
-                self.address(table), stream, mode="overwrite", predicate=nights.sql, schema_mode=merge
-            )
+            partitions = list(tables.PARTITION_COLUMNS)
+            write_deltalake(address, stream, partition_by=partitions, description=declared.description)
+            return
+        # A change of schema fails every concurrent commit, so it is asked for only when needed.
+        merge: Literal["merge"] | None = None if list(layout.types) == declared.names else "merge"
+        write_deltalake(address, stream, mode="overwrite", predicate=nights.sql, schema_mode=merge)
 
     def is_conflict(self, error: Exception) -> bool:
         return isinstance(error, CommitFailedError) or "already exists" in str(error)
@@ -93,7 +99,7 @@ class FolderStore(Store):
     def _files(self, table: str) -> list[str]:
         if self.folder:
             root = self.folder / table
-            return [str(path.relative_to(self.folder / table)) for path in root.rglob("*") if path.is_file()]
+            return [str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()]
         from deltalake.fs import DeltaStorageHandler
         from pyarrow.fs import FileSelector, FileType
 

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ PURGE_SHARE = 0.9
 _GATHER_BYTES = 16 * 2**20  # Smaller tables are quicker to write from the driver.
 _WRITERS = 4
 _ATTEMPTS = 8
+_PATIENCE_SECONDS = 600  # After this, the run that overtook us is taken for dead.
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -48,22 +50,63 @@ def publish(store: Store, runs: pa.Table, rows: Mapping[str, Rows], *, force: bo
     _check_nights(RUNS, runs, nights)
     checked = _checked({name: rows[name] for name in tables.outputs() if name != RUNS}, nights)
     with blamed(f"Cannot write to {store.location}"), store.exclusive() as alone:
-        before = {run["night"]: run for run in store.read(RUNS, nights.filters).to_pylist()}
         if not force:
-            _guard_against_purge(runs, before)
+            _guard_against_purge(runs, store.read(RUNS, nights.filters))
+        publication = _Publication(store, runs, nights, alone)
         for _ in range(_ATTEMPTS):
-            marked = time.monotonic()
-            _replace(store, nights, RUNS, _with(runs, status="publishing"))
-            _in_parallel(lambda name: _replace(store, nights, name, checked[name]), checked)
-            if alone or _still_ours(store, runs, nights):
-                seconds = time.monotonic() - started
-                done = _with(runs, status="complete", finished_at=datetime.now(UTC), publish_seconds=seconds)
-                _replace(store, nights, RUNS, done)
+            try:
+                publication.write(checked, started)
                 return
-            # Our rows may have landed on top of theirs: let them finish, then write everything again.
-            log.info("Another run is publishing the same night; waiting for it.")
-            time.sleep((time.monotonic() - marked) * random.uniform(1, 3))
+            except _OvertakenError:
+                log.info("Another run is publishing the same night; waiting for it to end.")
+                publication.wait_for_others()
     raise NightcalError("Other runs kept publishing the same night. Run it again when they have ended.")
+
+
+class _OvertakenError(Exception):
+    """Another run has marked one of our nights as its own."""
+
+
+@dataclass(frozen=True)
+class _Publication:
+    """Where the store has no lock, the mark in `runs` is one: the run that marked a night last owns it.
+
+    The other sees that before its next commit, stands back, and later writes everything again.
+    """
+
+    store: Store
+    runs: pa.Table
+    nights: Nights
+    alone: bool
+
+    def write(self, rows: Mapping[str, Rows], started: float) -> None:
+        self._commit(RUNS, _with(self.runs, status="publishing"), marked=False)
+        _in_parallel(lambda name: self._commit(name, rows[name]), rows)
+        timing = {"finished_at": datetime.now(UTC), "publish_seconds": time.monotonic() - started}
+        self._commit(RUNS, _with(self.runs, status="complete", **timing))
+
+    def wait_for_others(self) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while "publishing" in self._other_statuses() and time.monotonic() < deadline:
+            time.sleep(random.uniform(0.2, 1))
+
+    def _other_statuses(self) -> list[str]:
+        marks = self.store.read(RUNS, self.nights.filters, ["run_id", "status"]).to_pylist()
+        return [mark["status"] for mark in marks if mark["run_id"] not in self.runs["run_id"].to_pylist()]
+
+    def _commit(self, name: str, rows: Rows, *, marked: bool = True) -> None:
+        with blamed(f"Cannot write {self.store.address(name)}", "The next run of this night repairs it."):
+            for attempt in range(1, _ATTEMPTS + 1):
+                layout = self.store.own_layout(name)
+                if marked and not self.alone and self._other_statuses():
+                    raise _OvertakenError
+                try:
+                    self.store.replace(name, self.nights, rows, layout)
+                    return
+                except Exception as error:
+                    if attempt == _ATTEMPTS or not self.store.is_conflict(error):
+                        raise
+                time.sleep(random.uniform(0, 0.1 * 2**attempt))
 
 
 def _checked(rows: Mapping[str, Rows], nights: Nights) -> dict[str, Rows]:
@@ -106,7 +149,8 @@ def _check_nights(name: str, rows: pa.Table, nights: Nights) -> None:
             )
 
 
-def _guard_against_purge(runs: pa.Table, before: Mapping[date, Mapping[str, Any]]) -> None:
+def _guard_against_purge(runs: pa.Table, published_runs: pa.Table) -> None:
+    before = {run["night"]: run for run in published_runs.to_pylist()}
     for run in runs.to_pylist():
         for what in ("decisions", "outcomes"):
             found, published = run[f"n_{what}"], before.get(run["night"], {}).get(f"n_{what}") or 0
@@ -116,38 +160,6 @@ def _guard_against_purge(runs: pa.Table, before: Mapping[date, Mapping[str, Any]
                     f"{found:,}. They may have been purged, so nothing was written. To replace the night "
                     "anyway, use --force."
                 )
-
-
-def _still_ours(store: Store, runs: pa.Table, nights: Nights) -> bool:
-    marks = store.read(RUNS, nights.filters, ["run_id"])
-    return sorted(marks["run_id"].to_pylist()) == sorted(runs["run_id"].to_pylist())
-
-
-def _replace(store: Store, nights: Nights, name: str, rows: Rows) -> None:
-    with blamed(f"Cannot write {store.address(name)}", "The next run of this night repairs it."):
-        for attempt in range(1, _ATTEMPTS + 1):
-            layout = store.own_layout(name)
-            if (
-                layout
-                and not layout.lacks(tables.outputs()[name])
-                and _is_needless(store, nights, name, rows)
-            ):
-                return
-            try:
-                store.replace(name, nights, rows, layout)
-                return
-            except Exception as error:
-                if attempt == _ATTEMPTS or not store.is_conflict(error):
-                    raise
-            time.sleep(random.uniform(0, 0.1 * 2**attempt))
-
-
-def _is_needless(store: Store, nights: Nights, name: str, rows: Rows) -> bool:
-    return (
-        not isinstance(rows, Channel)
-        and not len(rows)
-        and not len(store.read(name, nights.filters, ["run_id"]))
-    )
 
 
 def _with(runs: pa.Table, **values: Any) -> pa.Table:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 
+from pyspark import SparkContext, StorageLevel
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from nightcal.config import Config, Output, Source
 from nightcal.errors import UsageError
@@ -46,8 +47,18 @@ class SparkEngine(Engine):
     def __init__(self, spark: SparkSession, *, ours: bool) -> None:
         self.spark, self._ours = spark, ours
         self._classic = not type(spark).__module__.startswith("pyspark.sql.connect")
-        self._in_one_jvm = self._classic and is_local(spark.sparkContext.master)
+        self._in_one_jvm = self._classic and is_local(str(spark.sparkContext.master))
         self.shares_disk = self._classic and _default_filesystem(spark).startswith("file:")
+
+    @contextmanager
+    def held(self, frame: DataFrame) -> Iterator[DataFrame]:
+        if frame.storageLevel != StorageLevel.NONE:  # The caller's own cache, which must stay.
+            yield frame
+            return
+        try:
+            yield frame.persist()
+        finally:
+            frame.unpersist(blocking=True)
 
     def exchange(self) -> Exchange:
         if not self._in_one_jvm:
@@ -119,7 +130,8 @@ def spark_engine(config: Config, spark: SparkSession | None = None) -> Iterator[
 def _active_session() -> SparkSession | None:
     with suppress(PySparkException):
         return SparkSession.active()
-    return None
+    context = SparkContext._active_spark_context
+    return SparkSession(context) if context else None
 
 
 def _default_filesystem(spark: SparkSession) -> str:

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,11 @@ _IN_ONE_JVM = {
     "spark.authenticate": "true",
     "spark.sql.shuffle.partitions": str(2 * machine.cores()),
 }
-_JAVA_OPTIONS = "-Duser.timezone=UTC -XX:+UseParallelGC -XX:-UsePerfData"
+# Verifying the bytecode of Spark's own JARs takes seconds of every start.
+_JAVA_OPTIONS = (
+    "-Duser.timezone=UTC -XX:+UseParallelGC -XX:-UsePerfData -XX:+IgnoreUnrecognizedVMOptions "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 _JOINED = {
     "spark.driver.extraClassPath": os.pathsep,
     "spark.driver.extraJavaOptions": " ",
@@ -67,9 +72,9 @@ def local_session(
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightcal-"))
             settings = _merged(_defaults(master) | _for_new_jvm(master, memory_limit, scratch), given)
             stack.enter_context(_jvm(settings, Path(scratch, "jvm.log")))
-        context = _context(settings)
-        stack.callback(_stop, context)
-        yield SparkSession(context)
+        session = SparkSession(_context(settings))
+        stack.callback(_stop, session)
+        yield session
 
 
 def _defaults(master: str) -> dict[str, str]:
@@ -118,7 +123,7 @@ def _merged(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str
 def _jvm(settings: Mapping[str, str], log: Path) -> Iterator[None]:
     # Anyone on the machine can read a command line, so secrets reach the JVM later, through the context.
     visible = [(key, value) for key, value in settings.items() if not SECRET_NAME.search(f"{key}={value}")]
-    variables = {"SPARK_HOME": str(jars.spark_home())}
+    variables = {"SPARK_HOME": str(jars.spark_home())} | _python(settings)
     if settings.get("spark.driver.bindAddress") == _LOOPBACK:
         variables["SPARK_LOCAL_IP"] = _LOOPBACK
     with ExitStack() as stack:
@@ -126,23 +131,27 @@ def _jvm(settings: Mapping[str, str], log: Path) -> Iterator[None]:
         with log.open("w") as output, machine.environment(variables), ThreadPoolExecutor(1) as pool:
             streams = {"stdout": output, "stderr": output, "start_new_session": True}
             launch = pool.submit(launch_gateway, SparkConf(False).setAll(visible), streams)
-            stack.callback(lambda: launch.exception() or _end(launch.result()))
+            stack.callback(_end, launch)
             try:
                 SparkContext._ensure_initialized(gateway=launch.result())
             except PySparkRuntimeError:
                 raise NightcalError(
-                    f"Spark did not start: {_last_words(log)}. It needs Java 17 or later; check also "
+                    f"Spark did not start: {_complaint(log)}. It needs Java 17 or later; check also "
                     "`memory_limit` and `spark`."
                 ) from None
         yield
 
 
-def _last_words(log: Path) -> str:
-    lines = [line for line in log.read_text(errors="replace").splitlines() if line[:1].strip()]
-    return reason(Exception(lines[-1] if lines else "the JVM ended without a word"))
+def _complaint(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines()
+    said = [line for line in lines if line[:1].strip() and not re.match(r"(?i).*warning|picked up", line)]
+    return reason(Exception("; ".join(said[:2]) or "the JVM ended without a word"))
 
 
-def _end(gateway: Any) -> None:
+def _end(launch: Future[Any]) -> None:
+    if launch.exception():
+        return
+    gateway = launch.result()
     SparkContext._gateway = SparkContext._jvm = None
     gateway.shutdown()
     process: subprocess.Popen[bytes] = gateway.proc
@@ -150,9 +159,13 @@ def _end(gateway: Any) -> None:
     process.communicate()
 
 
+def _python(settings: Mapping[str, str]) -> dict[str, str]:
+    return {"PYSPARK_PYTHON": settings.get("spark.pyspark.python", sys.executable)}
+
+
 def _context(settings: Mapping[str, str]) -> SparkContext:
     interrupt = signal.getsignal(signal.SIGINT)
-    with machine.environment({"PYSPARK_PYTHON": settings.get("spark.pyspark.python", sys.executable)}):
+    with machine.environment(_python(settings)):
         context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
     if threading.current_thread() is threading.main_thread():
         # pyspark's handler calls the JVM on the connection that the interrupted call is still using.
@@ -160,7 +173,8 @@ def _context(settings: Mapping[str, str]) -> SparkContext:
     return context
 
 
-def _stop(context: SparkContext) -> None:
-    with suppress(Py4JError, OSError):
-        SparkSession(context).stop()
-    context.stop()
+def _stop(session: SparkSession) -> None:
+    # A JVM that has died must not hide why it did, nor leave its session as the active one.
+    with suppress(Py4JError, OSError), warnings.catch_warnings(action="ignore"):
+        session.stop()
+    SparkSession._instantiatedSession = SparkSession._activeSession = None

@@ -1,14 +1,14 @@
 """Output tables written with delta-spark, at a path or in a catalog."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from operator import eq, ge, le, ne
+from typing import Any
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructField, StructType
 
 from nightcal import tables
 from nightcal.config import Output
@@ -18,7 +18,13 @@ from nightcal.warehouse.folder_store import FolderStore, inside_table
 from nightcal.warehouse.places import delta_name, sql_text
 from nightcal.warehouse.store import Filter, Layout, Nights, Rows, Store, Tidied, is_leftover
 
-_TESTS = {"=": eq, "!=": ne, "<=": le, ">=": ge, "in": lambda column, values: column.isin(values)}
+_TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": eq,
+    "!=": ne,
+    "<=": le,
+    ">=": ge,
+    "in": lambda column, values: column.isin(values),
+}
 # Whatever a runtime makes its default, every Delta reader must be able to open these tables.
 _PLAIN = {"delta.enableDeletionVectors": "false", "delta.columnMapping.mode": "none"}
 _BYTES_PER_TASK = 512 * 2**20
@@ -56,20 +62,24 @@ class SparkStore(Store):
             if not all(map(is_leftover, self._files(table))) and not self.own_layout(table):
                 raise self._taken(table)
 
-    def replace(self, table: str, nights: Nights, rows: Rows, layout: Layout | None) -> None:
+    def replace(
+        self, table: str, nights: Nights, rows: Rows, layout: Layout | None, *, vacant: bool = False
+    ) -> None:
+        """`vacant` promises that the nights have no rows: appending takes a fifth of the time."""
         declared = tables.outputs()[table]
         if layout is None and self._in_catalog:
             self._create(declared)
         elif layout and (added := layout.lacks(declared)):
             self._spark.sql(f"ALTER TABLE {self._name(table)} ADD COLUMNS ({_columns(added)})").collect()
-        writer = (
-            self._frame(declared, nights, rows).write.format("delta").partitionBy(*tables.PARTITION_COLUMNS)
-        )
+        writer = self._frame(declared, nights, rows).write.format("delta")
         if layout is None and not self._in_catalog:
-            writer.options(**_PLAIN).mode("errorifexists").save(self.address(table))
-            return
-        writer = writer.mode("overwrite").option("replaceWhere", nights.sql)
-        (writer.saveAsTable if self._in_catalog else writer.save)(self.address(table))
+            writer = writer.mode("errorifexists").options(**_PLAIN)
+        elif vacant:
+            writer = writer.mode("append")
+        else:
+            writer = writer.mode("overwrite").option("replaceWhere", nights.sql)
+        save = writer.saveAsTable if self._in_catalog else writer.save
+        save(self.address(table), partitionBy=list(tables.PARTITION_COLUMNS))
 
     def is_conflict(self, error: Exception) -> bool:
         signs = ("DELTA_CONCURRENT", "_CHANGED", "ALREADY_EXISTS", "DELTA_PATH_EXISTS", "NON_EMPTY_LOCATION")
@@ -134,43 +144,36 @@ class SparkStore(Store):
     def _create(self, declared: tables.Table) -> None:
         properties = ", ".join(f"{sql_text(key)} = {sql_text(value)}" for key, value in _PLAIN.items())
         self.sql(
-            f"CREATE TABLE IF NOT EXISTS {self.address(declared.name)} ({_columns(declared.columns)}) USING delta "
-            f"PARTITIONED BY ({', '.join(tables.PARTITION_COLUMNS)}) "
+            f"CREATE TABLE IF NOT EXISTS {self.address(declared.name)} ({_columns(declared.columns)}) "
+            f"USING delta PARTITIONED BY ({', '.join(tables.PARTITION_COLUMNS)}) "
             f"COMMENT {sql_text(declared.description)} TBLPROPERTIES ({properties})"
         )
 
     def _frame(self, declared: tables.Table, nights: Nights, rows: Rows) -> DataFrame:
         """The rows with their columns' comments, in few tasks: a task writes one file per night."""
-        if isinstance(rows, Channel):
-            tasks = 1 + rows.spool.sizes[rows.name] // _BYTES_PER_TASK
-            frame = rows.spool.frame(rows.name, declared.arrow)
-            frame = (
-                frame.repartition(tasks)
-                if len(nights.dates) == 1
-                else frame.repartition(len(nights.dates), "night")
-            )
-        else:
+        frame: DataFrame
+        if not isinstance(rows, Channel):
             frame = self._spark.createDataFrame(rows.cast(declared.arrow)).coalesce(1)
-        types = from_arrow_schema(declared.arrow)
-        return frame.to(
-            StructType(
-                [
-                    StructField(c.name, types[c.name].dataType, metadata={"comment": c.comment})
-                    for c in declared.columns
-                ]
-            )
-        )
+        elif len(nights.dates) > 1:
+            frame = rows.spool.frame(rows.name, declared.arrow).repartition(len(nights.dates), "night")
+        else:
+            tasks = 1 + rows.spool.sizes[rows.name] // _BYTES_PER_TASK
+            frame = rows.spool.frame(rows.name, declared.arrow).repartition(tasks)
+        schema = from_arrow_schema(declared.arrow)
+        for column in declared.columns:
+            schema[column.name].metadata = {"comment": column.comment}
+        return frame.to(schema)
 
 
 class SharedDiskStore(FolderStore):
-    """A folder that this process sees too: Spark writes, and the lock and the small reads cost no Spark job."""
+    """A folder that this process sees too: Spark writes, but the lock and small reads need no Spark job."""
 
     def __init__(self, spark: SparkSession, output: Output) -> None:
         super().__init__(str(output.path))
         self._writer = SparkStore(spark, Output(path=self.location))
 
-    def replace(self, table: str, nights: Nights, rows: Rows, layout: Layout | None) -> None:
-        self._writer.replace(table, nights, rows, layout)
+    def _write(self, table: str, nights: Nights, rows: Rows, layout: Layout | None, *, vacant: bool) -> None:
+        self._writer.replace(table, nights, rows, layout, vacant=vacant)
 
     def is_conflict(self, error: Exception) -> bool:
         return self._writer.is_conflict(error)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 
@@ -20,7 +20,7 @@ from nightcal.warehouse.failures import blamed, explained
 from nightcal.warehouse.places import local_folder
 
 Filter = tuple[str, Literal["=", "!=", "<=", ">=", "in"], Any]
-Rows = pa.Table | Channel
+Rows: TypeAlias = pa.Table | Channel
 
 
 @dataclass(frozen=True)
