@@ -57,9 +57,7 @@ class Inspector:
         return self._noted(profiles.judge(tables.profiles()[profile_name], self._checks[profile_name], rows))
 
     def judge_rows(self, source_name: str, frame: DataFrame, night: date) -> list[Verdict]:
-        """One verdict per expectation of the user's suite for this input; none without a suite."""
-        if source_name not in self._user_suites:
-            return []
+        """One verdict per expectation of this input's suite. Pass a frame that the engine holds."""
         from nightcal.quality import user_rows
 
         return self._noted(user_rows.judge(self._user_suites[source_name], frame, night))

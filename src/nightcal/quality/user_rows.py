@@ -55,7 +55,7 @@ def configurations(suite: UserSuite) -> list[ExpectationConfiguration]:
 def judge(suite: UserSuite, frame: DataFrame, night: date) -> list[Verdict]:
     if not suite.expectations:
         return []
-    with _functions_bound_to(frame), _held(frame, suite):
+    with _functions_bound_to(frame), _without_query_view(frame, suite):
         engine = SparkDFExecutionEngine(spark=frame.sparkSession, persist=False)
         configured = configurations(suite)
         results = validate(engine, frame, configured, "BASIC")
@@ -87,13 +87,11 @@ def _functions_bound_to(frame: DataFrame) -> Iterator[None]:
 
 
 @contextmanager
-def _held(frame: DataFrame, suite: UserSuite) -> Iterator[None]:
-    """Keep the rows for GX's many queries, then free them and the view that it leaves behind."""
-    frame.persist()
+def _without_query_view(frame: DataFrame, suite: UserSuite) -> Iterator[None]:
+    """Drop the view that GX leaves behind after an expectation with a SQL query."""
     try:
         yield
     finally:
-        frame.unpersist(blocking=True)
         if any(key.endswith("query") for entry in suite.expectations.values() for key in entry.kwargs):
             frame.sparkSession.catalog.dropTempView(GX_QUERY_VIEW)
 
