@@ -91,6 +91,10 @@ def judge_rates(
 
     ranges = range_starts(lower, _SCORE_CUTS, threshold_bin)
     unlike = _picked_by_score(*(pool(counts, ranges) for counts in effective), ranges >= threshold_bin)
+    # Verdicts can cluster where mistakes do not, so these counts take the larger design effect.
+    labelled = np.array([n_true + n_false, hits + n_false - rejections, n_true])
+    shrink = np.minimum(per_label / per_answer, 1)[..., 0]
+    unlike = unlike | _balanced_by_verdict(ratio(passed, n), *(labelled * shrink))
     reason = np.full(n.shape, None)
     reason[unlike] = "labels_unlike_traffic"
     reason[np.isnan(corrected[0])] = "no_better_than_chance"
@@ -123,19 +127,16 @@ def _picked_by_score(traffic: Array, positives: Array, negatives: Array, passing
     expected = traffic * ratio(labels @ same_side, traffic @ same_side, 0)
     verdict_misfit = ratio((labels - expected) ** 2, expected, 0).sum(axis=-1)
     ruled_out = (p < _MIX_ALPHA) | (misfit - verdict_misfit > _MUCH_BETTER_FIT)
-    balanced = _balanced_by_verdict(traffic, positives, labels, passing)
-    return np.asarray(ruled_out & (distance > _HARDLY_DIFFERENT) | balanced)
+    return np.asarray(ruled_out & (distance > _HARDLY_DIFFERENT))
 
 
-def _balanced_by_verdict(traffic: Array, positives: Array, labels: Array, passing: Array) -> Array:
+def _balanced_by_verdict(observed_rate: Array, n: Array, passed: Array, positives: Array) -> Array:
     """Whether the judge passes half of the labelled items, though neither traffic nor true labels explain it.
 
     That is the mark of reviewing as many passes as fails, and it shows long before any misfit does.
     """
-    n = labels.sum(axis=-1)
-    expected = n * ratio(traffic @ passing, traffic.sum(axis=-1))
-    noise, passed = np.sqrt(n) / 2, labels @ passing
-    unexplained = np.minimum(np.abs(passed - expected), np.abs(positives.sum(axis=-1) - n / 2)) > 3 * noise
+    noise = np.sqrt(n) / 2
+    unexplained = np.minimum(np.abs(passed - n * observed_rate), np.abs(positives - n / 2)) > 3 * noise
     return np.asarray(unexplained & (np.abs(passed - n / 2) < 2 * noise))
 
 

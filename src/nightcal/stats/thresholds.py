@@ -52,10 +52,10 @@ def certify(
 ) -> Certificate:
     """The widest threshold within each target error, at 95% confidence: (..., B) -> (..., T).
 
-    Learn-then-Test with a fixed sequence (Angelopoulos et al. 2021). The even half picks the threshold most
-    likely to pass; exact binomial tests on the odd half widen it until one fails. `odd_pairs`, summed over
-    accepted bins, is Σ over units of (accepted answers)², so n² / pairs answers would be independent even if a
-    unit's answers always erred together.
+    Learn-then-Test with a fixed sequence (Angelopoulos et al. 2021). The even half picks the threshold
+    most likely to pass; exact binomial tests on the odd half widen it until one fails. `odd_pairs`, summed
+    over accepted bins, is Σ over units of (accepted answers)², so n² / pairs answers would be independent
+    even if a unit's answers always erred together.
     """
     target = floats(targets)[:, None]
     per_bin = floats(even_n) + floats(odd_n)
