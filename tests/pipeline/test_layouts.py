@@ -44,7 +44,7 @@ def tidy(tmp_path_factory):
 
 @pytest.fixture
 def same_as_tidy(tidy, tmp_path, session):
-    def check(decisions, outcomes=OUTCOMES, **inputs):
+    def check(decisions, outcomes=OUTCOMES, /, **inputs):
         lake = Lake(tmp_path, session, **SETTINGS).write(decisions=decisions, outcomes=outcomes)
         lake.run(inputs=inputs)
         figures = lake.figures()

@@ -33,8 +33,6 @@ CASES = {
     "no label column": (without("outcomes", "label"), {}, ["outcomes", "label", "columns"]),
     "no version column": (without("schema_versions", "version"), {}, ["schema_versions", "version"]),
     "no scores": (without("decisions", "probabilities", "noul", "confidence"), {}, ["probabilities"]),
-    "question_id in decisions only": (without("outcomes", "question_id"), {}, ["question_id"]),
-    "question_id in outcomes only": (without("decisions", "question_id"), {}, ["question_id"]),
     "a number for a time": (retyped("decisions", "decided_at", 1_772_150_400), {}, ["decided_at", "bigint"]),
     "a number for probabilities": (
         retyped("decisions", "probabilities", 0.9),
@@ -84,3 +82,8 @@ def test_a_missing_table(tmp_path, session, left):
         (tmp_path / "outcomes").mkdir()
     assert_refused(lake, [str(tmp_path / "outcomes")])
     assert (tmp_path / "outcomes").exists() == (left != "nothing")
+
+
+def test_outcomes_without_the_decisions_question_ids_block_the_night(lake):
+    result = lake.write(**TIDY | without("outcomes", "question_id")).run()
+    assert result.blocked and any("question_id" in check.message for check in result.failed_checks)

@@ -67,7 +67,7 @@ def test_values_of_other_types_have_one_spelling(published):
     spelled = [value for key in TYPED for value in counts(published, "typed", key)]
     assert spelled == ["true", "12345678901", "2026-01-02", "0.5", "x"]
     assert counts(published, "typed", "large") == {"10000000": 1}
-    assert counts(published, "typed", "at") == {"2026-02-27 00:00:00": 1}
+    assert counts(published, "typed", "at") == {"2026-02-27 00:00:00.000000Z": 1}
 
 
 def test_a_night_run_twice_keeps_one_null_row(lake):

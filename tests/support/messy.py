@@ -28,7 +28,7 @@ BROKEN = [
     {"decision_id": None},
     {"decision_id": ""},
     {"question_id": None},
-    {"question_id": " "},
+    {"question_id": ""},
     {"schema_id": None},
     {"schema_version": None},
     {"decided_at": None},
@@ -38,12 +38,12 @@ BROKEN = [
     {"probabilities": {}, "noul": math.nan, "confidence": math.nan},
     {"probabilities": {"0": 1.0}, "noul": -0.01, "confidence": -0.01},
     {"probabilities": {"0": 1.002, "1": 0.0}, "noul": 1.002, "confidence": math.inf},
-    {"probabilities": {"0": 0.5, "1": None, "2": 0.5}},
-    {"probabilities": {"0": 0.5, "1": math.nan}},
-    {"probabilities": {"0": 1.0, "1": -0.001}},
-    {"probabilities": {"0": 0.0, "1": 0.0}},
-    {"probabilities": {"0": 0.5, "1": 0.44}},
-    {"probabilities": {"0": 0.6, "1": 0.46}},
+    {"probabilities": {"0": 0.5, "1": None, "2": 0.5}, "question_type": "score"},
+    {"probabilities": {"0": 0.5, "1": math.nan}, "question_type": "score"},
+    {"probabilities": {"0": 1.0, "1": -0.001}, "question_type": "score"},
+    {"probabilities": {"0": 0.0, "1": 0.0}, "question_type": "score"},
+    {"probabilities": {"0": 0.5, "1": 0.44}, "question_type": "score"},
+    {"probabilities": {"0": 0.6, "1": 0.46}, "question_type": "score"},
 ]
 BORDERLINE = [
     {"probabilities": {"0": 1.001, "1": 0.0}, "noul": 1.001, "confidence": 1.0005},
@@ -107,6 +107,12 @@ def messy(seed, n_decisions=900):
             ["language", "channel"],
             {"name": "long_text", "expr": "n_tokens > 500"},
         ],
+        # At the usual limit, this much mess blocks the largest version, which hides its refit's verdict.
+        "quality": {
+            "limits": dict.fromkeys(
+                ["answers_set_aside", "outcomes_set_aside"], 0.05 if seed % 6 == 5 else 0.5
+            )
+        },
         **BINNINGS[seed // 2 % 3],
         **({"split_by": "conversation"} if seed % 2 else {}),
     }
@@ -116,7 +122,7 @@ def messy(seed, n_decisions=900):
 class _Generator:
     # Schema version: its share of the traffic, and the days before LAST_NIGHT on which it has any.
     VERSIONS = (
-        (("triage", 1), 2, range(7, 17)),
+        (("triage", 1), 2, range(8, 17)),
         (("triage", 2), 10, range(-1, 17)),
         (('it\'s "é"', 3), 5, range(-1, 17)),
         (('it\'s "é"', 10), 2, range(-1, 3)),
@@ -126,7 +132,7 @@ class _Generator:
 
     def __init__(self, seed, inputs):
         self.rng, self.inputs = random.Random(seed), inputs
-        self.needs = {name: self.rng.choice([0.4, 1, 2.5]) for name, _, _ in self.VERSIONS}
+        self.needs = {name: self.rng.choice([0.3, 1, 4, 4]) for name, _, _ in self.VERSIONS}
 
     def chance(self, share):
         return self.rng.random() < share
@@ -176,9 +182,9 @@ class _Generator:
 
     def _answer(self, row):
         rng = self.rng
-        if self.chance(0.1):  # a decision's answers need not agree on its time, slices or group
+        if self.chance(0.1):  # a decision's answers need not agree on its time or slices
             row |= {"decided_at": row["decided_at"] - timedelta(hours=rng.randrange(30))}
-            row |= {"language": rng.choice(LANGUAGES), "conversation": f"c{rng.randrange(400)}é"}
+            row |= {"language": rng.choice(LANGUAGES)}
         truth = self._predict(row)
         if self.chance(0.06):
             row |= rng.choice(BORDERLINE)
@@ -269,6 +275,6 @@ class _Generator:
             [other],
             [{"label": None}],
         ]
-        more += [[other | {"observed_at": None}], [other, later]]
-        changes = [{}, *(rng.choice(more) if self.chance(0.2) else [])]
+        more += [[other | {"observed_at": None}], [other, later], [later], [{}, {}]]
+        changes = [{}, *(rng.choice(more) if self.chance(0.15) else [])]
         self.inputs.outcomes += [first | {"label": label, "ingested": n} | c for n, c in enumerate(changes)]

@@ -144,13 +144,13 @@ class Night:
                 known[_key(row)].append(row)
         for answer in self.answers:
             labels = [row["label"] for row in _latest(known[_key(answer.row)], "observed_at")]
-            try:
-                if len(set(labels)) > 1:
-                    raise SetAsideError
-                if labels and labels[0] is not None:
+            if len(set(labels)) > 1:
+                self.outcomes_set_aside[answer.version] += len(labels)
+            elif labels and labels[0] is not None:
+                try:
                     answer.label = _read_label(labels[0], answer)
-            except SetAsideError:
-                self.outcomes_set_aside[answer.version] += 1
+                except SetAsideError:
+                    self.outcomes_set_aside[answer.version] += 1
 
 
 def _key(row):

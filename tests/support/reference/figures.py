@@ -62,7 +62,8 @@ def edges(settings):
 
 def binned(answers, settings):
     """The answers of each bin, empty ones too."""
-    inner = edges(settings)[1:-1]
+    # Rounded as confidence is, so that a confidence of 1/3 sits on the edge 5/15.
+    inner = [round(edge, 6) for edge in edges(settings)[1:-1]]
     bins = [[] for _ in range(len(inner) + 1)]
     for answer in answers:
         confidence = answer.rounded_confidence

@@ -124,20 +124,25 @@ class Refit:
         return total / math.sqrt(observed), total / math.sqrt(squares + modelled)
 
     def _superseded(self):
-        schema, number = self.version
-        higher = any(a.version[0] == schema and a.version[1] > number for a in self.night.answers)
-        last = max(self.night.day(answer.row["decided_at"]) for answer in self.of_version)
-        return higher and (self.night.night - last).days >= 7
+        """Traffic is any row in the window, measured or not."""
+        (schema, number), night = self.version, self.night
+        traffic = [
+            (row["schema_version"], (night.night - night.day(row["decided_at"])).days)
+            for row in night.inputs.decisions
+            if row["schema_id"] == schema and row["schema_version"] and row["decided_at"]
+            if night.inputs.in_window(row, night.night)
+        ]
+        return any(n > number for n, _ in traffic) and all(age >= 7 for n, age in traffic if n == number)
 
     def _blocked(self):
         def too_many(bad, out_of, share):
             return bad >= 50 and bad > share * out_of
 
-        night, known = self.night, labelled(self.of_version)
+        night, known, limits = self.night, labelled(self.of_version), self.settings["quality"]["limits"]
         answers, outcomes = night.set_aside[self.version], night.outcomes_set_aside[self.version]
         return (
             (night.inputs.schema_versions is not None and self.version not in night.versions)
-            or too_many(answers, answers + len(self.of_version), 0.05)
-            or too_many(outcomes, outcomes + len(known), 0.05)
+            or too_many(answers, answers + len(self.of_version), limits["answers_set_aside"])
+            or too_many(outcomes, outcomes + len(known), limits["outcomes_set_aside"])
             or too_many(sum(answer.label not in answer.served for answer in known), len(known), 0.2)
         )
