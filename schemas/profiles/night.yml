@@ -8,6 +8,7 @@ columns:
   n_duplicates: {type: bigint, range: [0, .inf], comment: "Answer rows that gave way to a later or equal row."}
   n_conflicts: {type: bigint, range: [0, .inf], comment: "Answer rows that tied for latest and disagreed."}
   n_set_aside: {type: bigint, range: [0, .inf], comment: "Answer rows set aside, conflicts included."}
+  n_skipped: {type: bigint, range: [0, .inf], comment: "Those of them that are `box` answers, which have no distribution to measure."}
   set_aside_reasons: {type: string, comment: "Their reasons with counts, the commonest first."}
   n_without_schema: {type: bigint, range: [0, .inf], comment: "Those of them with no schema id or version, which no version's check counts."}
   n_joined: {type: bigint, range: [0, .inf], comment: "Answer rows in the window, measured or not, whose key has an outcome row by this night."}

@@ -12,7 +12,7 @@ columns:
   n_abstain_logged: {type: bigint, range: [0, .inf], comment: "Answers with a logged `x_abstain` and a known threshold."}
   n_abstain_mismatch: {type: bigint, range: [0, .inf], comment: "Those where it disagrees with confidence under the threshold."}
   n_zero_on_label: {type: bigint, range: [0, .inf], comment: "Labels that are an option with probability 0."}
-  n_distinct_scores: {type: bigint, range: [0, .inf], comment: "Distinct confidences of a type with at least 200 answers, counted up to 64."}
+  n_distinct_scores: {type: bigint, range: [0, .inf], comment: "Fine bins of confidence that a type with at least 200 answers occupies, counted up to 64."}
   distinct_scores_type: {type: string, comment: "That type."}
   label_rate_ratio: {type: double, range: [0, .inf], comment: "Highest over lowest share labelled across ranges of confidence; 1 when they do not differ beyond noise."}
   label_rate_type: {type: string, comment: "That type."}

@@ -258,7 +258,7 @@ class Config(Section):
 
     @property
     def fingerprint(self) -> str:
-        """A hash of what decides the figures. Places and engine settings, which may hold secrets, stay out."""
+        """A hash of what decides the figures. Places and engine settings may hold secrets, and stay out."""
         places = {name: {"path", "table"} for name in tables.inputs()}
         left_out: dict[str, Any] = dict.fromkeys(["engine", "spark", "memory_limit", "output"], True)
         text = self.model_dump_json(exclude={**left_out, "inputs": places, "quality": {"data_docs"}})

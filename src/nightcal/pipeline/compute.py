@@ -65,7 +65,7 @@ def compute(
     surveyed = resolved.by_shard([FACTS], fact_shards, survey)
     refits = refit([part for parts in surveyed.notes for part in parts], count)
     ranked = _spread(surveyed, slices.VALUE_COUNTS, partial(slices.rank_shard, count))
-    rankings = slices.Rankings(ranked.notes, count)
+    rankings = slices.Rankings(ranked.notes, count, survey.keys)
 
     whole = [
         profiles.night_profile(ledger, span, night, len(versions), int(older[night]), day == today)

@@ -42,7 +42,7 @@ class Settings:
             config.bin_closed == "right",
             config.judge_threshold,
             sorted(set(config.target_errors)),
-            cascade and (cascade.fallback_accuracy, cascade.cost_ratio, cascade.error_cost),
+            (cascade.fallback_accuracy, cascade.cost_ratio, cascade.error_cost) if cascade else None,
             [(pair.schema_id, pair.choice, pair.nouls) for pair in config.framing],
         )
 

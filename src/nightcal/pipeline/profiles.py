@@ -9,7 +9,6 @@ from nightcal.nights import Span
 from nightcal.pipeline.arrays import Array
 from nightcal.pipeline.join.ledger import Ledger
 from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
-from nightcal.pipeline.measure.survey import LABEL_KEY
 from nightcal.pipeline.slices import NULL, Rankings
 from nightcal.pipeline.versions import Version
 
@@ -43,6 +42,7 @@ def night_profile(
         "n_duplicates": total("duplicates"),
         "n_conflicts": aside.get("conflict", 0),
         "n_set_aside": sum(aside.values()),
+        "n_skipped": aside.get(_NO_FAULT, 0),
         "set_aside_reasons": _listed(aside),
         "n_without_schema": int(
             sum(counts[versions, night] for counts in ledger.reasons(DECISIONS).values())
@@ -93,7 +93,7 @@ def version_profiles(
                     "outcome_reasons": _listed(outcomes_aside),
                     "n_labels": labels[index],
                     "n_out_of_schema": outside[index],
-                    "commonest_labels": _listed(rankings.top(index, LABEL_KEY, night), quoted=True),
+                    "commonest_labels": _listed(rankings.labels(index, night), quoted=True),
                     "n_version_faults": int(version.fault is not None) if listed else None,
                     "version_fault": version.fault,
                 },

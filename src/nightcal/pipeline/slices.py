@@ -100,8 +100,8 @@ def _counts(version: Array, key: Array, value: pa.Array, nights: Array, count: A
 class Rankings:
     """The commonest values of each key, with their counts."""
 
-    def __init__(self, parts: list[pa.Table], nights: int) -> None:
-        self._nights = nights
+    def __init__(self, parts: list[pa.Table], nights: int, label_key: int) -> None:
+        self._nights, self._label_key = nights, label_key
         self._tops: dict[tuple[int, int, int], dict[str, int]] = defaultdict(dict)
         if parts:
             for version, key, value, mask, count in zip(
@@ -111,6 +111,10 @@ class Rankings:
 
     def top(self, version: int, key: int, night: int) -> dict[str, int]:
         return self._tops.get((version, key, night), {})
+
+    def labels(self, version: int, night: int) -> dict[str, int]:
+        """Those that are out of schema."""
+        return self.top(version, self._label_key, night)
 
     def layouts(self, version: int, keys: int) -> list["Layout"]:
         """One layout per night. Nights share one where they can, and then share work too."""

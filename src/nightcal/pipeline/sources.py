@@ -55,19 +55,19 @@ class Input:
     original: DataFrame
     version: int | None
     expressions: dict[str, str]
-    types: dict[str, types.DataType]
+    stored: dict[str, types.DataType]
     timezone: str
 
     def days(self, column: str, first: date | None, last: date) -> str:
         """SQL that holds for times on these days. Text is left to the engine's own reading of it."""
-        stored = self.types[column]
+        stored = self.stored[column]
         value = f"TRY_CAST({column} AS TIMESTAMP)" if isinstance(stored, _TEXT) else column
         upper = f"{value} < {self._midnight(stored, last + timedelta(days=1))}"
         return f"{value} >= {self._midnight(stored, first)} AND {upper}" if first else upper
 
     def around(self, column: str, first: date | None, last: date) -> DataFrame:
         """At least the rows of these days and those without a time, so that other files are skipped."""
-        if column not in self.types or isinstance(self.types[column], _TEXT):
+        if column not in self.stored or isinstance(self.stored[column], _TEXT):
             return self.frame
         return self.frame.where(f"({self.days(column, first, last)}) OR {column} IS NULL")
 
@@ -76,7 +76,7 @@ class Input:
         own = {name.lower() for name in self.expressions}
         others = [_quote(name) for name in self.original.columns if name.lower() not in own]
         frame = self.original.selectExpr(*others, *_aliased(self.expressions))
-        return frame.where(self.days(column, night, night)) if column in self.types else frame
+        return frame.where(self.days(column, night, night)) if column in self.stored else frame
 
     def _midnight(self, stored: types.DataType, day: date) -> str:
         if isinstance(stored, types.DateType):
@@ -102,7 +102,9 @@ def open_inputs(engine: Engine, config: Config) -> Inputs:
     }
     listed = opened.get("schema_versions")
     versions = {name: source.version for name, source in opened.items()}
-    return Inputs(opened["decisions"], opened["outcomes"], listed and read_versions(listed.frame), versions)
+    return Inputs(
+        opened["decisions"], opened["outcomes"], read_versions(listed.frame) if listed else None, versions
+    )
 
 
 def attributes(config: Config) -> dict[str | NamedSlice, str]:
@@ -157,7 +159,7 @@ def open_input(engine: Engine, config: Config, name: str) -> Input:
 
 def decision_columns(decisions: Input) -> list[str]:
     """What a scan sends to its kernel. Option names go as one text, far cheaper to convert than a map."""
-    found, columns = decisions.types, _key_columns()
+    found, columns = decisions.stored, _key_columns()
     for column, stored in found.items():
         if column in ("noul", "confidence"):
             columns.append(f"TRY_CAST({column} AS DOUBLE) AS {column}")
@@ -171,15 +173,16 @@ def decision_columns(decisions: Input) -> list[str]:
             columns.append(f"CAST({values} AS ARRAY<DOUBLE>) AS option_values")
         elif column == "split":
             value = "coalesce(CAST(split AS STRING), CAST(decision_id AS STRING), '')"
-            # The lowest bit is the half; the others tell units apart.
-            columns.append(f"(xxhash64({value}) & -2) | (crc32(CAST({value} AS BINARY)) & 1) AS unit")
+            # The lowest bit is the half. A decision takes its answers' least unit, so a null ranks last.
+            identity = f"(xxhash64({value}) & {2**62 - 2}L) | IF(split IS NULL, {2**62}L, 0L)"
+            columns.append(f"{identity} | (crc32(CAST({value} AS BINARY)) & 1) AS unit")
         elif column not in ("decision_id", "options"):
             columns.append(column)
     return columns
 
 
 def outcome_columns(outcomes: Input) -> list[str]:
-    return [*_key_columns(), *(column for column in outcomes.types if column != "decision_id")]
+    return [*_key_columns(), *(column for column in outcomes.stored if column != "decision_id")]
 
 
 def version_rows(engine: Engine, config: Config) -> list[dict[str, Any]]:
@@ -238,7 +241,8 @@ def _select(
         if unlisted or not isinstance(stored, accepted) or not isinstance(_element(stored), _NUMBER):
             raise UsageError(
                 f"In the {name} table, {want.title} has the type {stored.simpleString()}, which nightcal "
-                f"cannot read there. Convert it with SQL in the config, such as {fix.replace('name', want.sql)}."
+                "cannot read there. Convert it with SQL in the config, such as "
+                f"{fix.replace('name', want.sql)}."
             )
     return selected, {alias: stored for alias, stored in found.items() if stored != types.NullType()}
 

@@ -17,7 +17,7 @@ _STEPS = ((0, 5_000), (900_000, 2_000), (990_000, 200), (999_000, 50), (999_900,
 
 
 def millionths(confidence: ArrayLike) -> NDArray[Any]:
-    return (np.asarray(confidence) * MILLION + 0.5).astype(np.int32)
+    return np.asarray(np.multiply(confidence, MILLION) + 0.5, np.int32)
 
 
 class Grid:

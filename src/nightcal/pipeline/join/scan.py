@@ -70,9 +70,7 @@ class Scan:
             day = self.timeline.day(at)
             unreadable = np.zeros(len(at), bool)
             if pa.types.is_string(given.type) or pa.types.is_large_string(given.type):
-                unreadable = (at == UNDATED) & numbers(
-                    pc.not_equal(pc.utf8_trim_whitespace(given), ""), False
-                )
+                unreadable = (at == UNDATED) & ~_blank(given)
             columns = {**_keys(chunk), "at": at, "day": day, "unreadable_time": unreadable}
             table = pa.table({**columns, "label": _nullable(_optional(chunk, "label", pa.string()))})
             shard = numbers(table["hash"]) % shards.BUCKETS
@@ -147,14 +145,14 @@ def _per_answer(chunk: pa.Table) -> pa.Table:
 
 def _keys(chunk: pa.Table, questions: pa.DictionaryArray | None = None) -> dict[str, pa.Array | Array]:
     ids, hashes = chunk["decision_id"].cast(pa.string()), numbers(chunk["hash"], 0)
-    blank = numbers(pc.equal(ids, ""), True)
+    blank = _blank(ids)
     if blank.any():  # These would all hash to one shard.
         ids, hashes = (
             pc.if_else(blank, None, ids),
             np.where(blank, np.arange(len(blank), dtype=np.int32), hashes),
         )
     questions = encode(chunk["question_id"]) if questions is None else questions
-    names = pc.if_else(pc.equal(questions.dictionary, ""), None, questions.dictionary)
+    names = pc.if_else(_blank(questions.dictionary), None, questions.dictionary)
     return {"decision_id": ids, "hash": hashes, "question": renamed(questions, names)}
 
 
@@ -166,7 +164,7 @@ def _versions(chunk: pa.Table) -> pa.DictionaryArray:
         part.dictionary.take(code).to_pylist() for part, code in zip(parts, codes, strict=True)
     )
     keys = [
-        version_key(schema, number) if schema and number is not None else None
+        version_key(schema, number) if schema and schema.strip() and number is not None else None
         for schema, number in zip(schemas, map(version_number, spelled), strict=True)
     ]
     names = pa.array(keys, pa.string())
@@ -222,6 +220,10 @@ def _census(table: pa.Table) -> Census:
     versions = plain(sample["version"])
     position = numbers(sample["unit" if "unit" in sample.column_names else "at"])
     return Census(versions.dictionary.to_pylist(), codes_of(versions), position, size)
+
+
+def _blank(texts: pa.Array | pa.ChunkedArray) -> Array:
+    return numbers(pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts)), True)
 
 
 def _nullable(column: pa.ChunkedArray) -> pa.DictionaryArray:

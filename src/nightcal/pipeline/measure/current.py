@@ -10,7 +10,7 @@ from nightcal.pipeline.measure.sums import DAY_BINS, Current, Sparse
 from nightcal.pipeline.plan import Plan
 from nightcal.pipeline.slices import Layout
 from nightcal.pipeline.versions import CHOICE, NOUL
-from nightcal.stats.grid import MILLION
+from nightcal.stats.grid import MILLION, millionths
 
 LABEL_BITS = 40
 
@@ -82,7 +82,7 @@ def current_sums(
 
 def day_bins(lower: Array) -> Array:
     """Which of the DAY_BINS each fine bin lies in."""
-    return np.minimum((lower * DAY_BINS + 1 / MILLION).astype(np.int8), DAY_BINS - 1)
+    return np.minimum(millionths(lower) // (MILLION // DAY_BINS), DAY_BINS - 1).astype(np.int8)
 
 
 def _classes(labelled: Labelled, cuts: Cuts, label_hashes: Array, layout: Layout) -> Sparse:

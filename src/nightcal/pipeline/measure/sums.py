@@ -90,7 +90,7 @@ class Current(Sums):
 
 @dataclass(frozen=True)
 class Refitted(Sums):
-    """What depends on the halves and the fit. A first axis of 2 is the current, then the fitted temperature."""
+    """What depends on the halves and the fit. A first axis of 2 is the current, then the fitted scale."""
 
     states: Array
     """(T, S, STATES, B) answers at the fitted temperature."""

@@ -17,9 +17,6 @@ from nightcal.pipeline.versions import KINDS, Version
 from nightcal.stats import fit
 from nightcal.warehouse.exchange import Piece, note
 
-LABEL_KEY = -1
-"""Out-of-schema labels are ranked like a slice's values, under this key."""
-
 
 @dataclass(frozen=True)
 class Part:
@@ -38,6 +35,7 @@ class Survey:
     versions: list[Version]
     nights: int
     keys: int
+    """Slices and protocol columns. Out-of-schema labels are ranked too, under the next number."""
     split: bool
     ranking_shards: int
 
@@ -50,7 +48,7 @@ class Survey:
         outside = np.flatnonzero(shard.arrays["state"] == OUTSIDE)
         counts.append(
             slices.count_values(
-                LABEL_KEY, version[outside], shard.columns["label"].take(outside), nights[outside]
+                self.keys, version[outside], shard.columns["label"].take(outside), nights[outside]
             )
         )
         yield from slices.send_counts(pa.concat_tables(counts), self.ranking_shards)

@@ -39,12 +39,12 @@ def judge_rates(totals: Totals) -> tuple[Rows, Rows]:
 
     true, labelled = positives.sum(axis=0), (positives + negatives).sum(axis=0)
     stated = totals.current.judged_probability[questions]
-    by_bin = [pool(sums, grid.reporting_starts) for sums in (labelled, true, stated)]
+    n, true, stated = (pool(sums, grid.reporting_starts) for sums in (labelled, true, stated))
     curves = rows(
-        np.broadcast_to(ready[:, None], by_bin[0].shape),
+        np.broadcast_to(ready[:, None], n.shape),
         question_type=KINDS[NOUL],
         curve="positive_class",
         question_id=names[:, None],
-        **totals.curve(*by_bin, effect),
+        **totals.curve(n, true, stated, effect),
     )
     return table, curves

@@ -109,11 +109,13 @@ def _drift(totals: Totals, days: Days) -> dict[str, Any]:
     )
 
     def gaps(kind: int) -> str:
-        return f"{types[kind]}: accuracy minus confidence was {gap.gap_before[kind]:+.3f}, now {gap.gap_now[kind]:+.3f}"
+        before, now = gap.gap_before[kind], gap.gap_now[kind]
+        return f"{types[kind]}: accuracy minus confidence was {before:+.3f}, now {now:+.3f}"
 
     def spreads(kind: int) -> str:
         before = f"{spread.mean_before[kind]:.3f} ± {spread.spread_before[kind]:.3f}"
-        return f"{types[kind]}: confidence was {before}, now {spread.mean_now[kind]:.3f} ± {spread.spread_now[kind]:.3f}"
+        now = f"{spread.mean_now[kind]:.3f} ± {spread.spread_now[kind]:.3f}"
+        return f"{types[kind]}: confidence was {before}, now {now}"
 
     return _least_likely("calibration_drift", gap.p, gaps) | _least_likely(
         "confidence_drift", spread.p, spreads
