@@ -1,12 +1,16 @@
 """Small synthetic nights for the publishing tests."""
 
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 
 import pyarrow as pa
-from deltalake import DeltaTable
+import pyarrow.parquet as pq
+from deltalake import DeltaTable, write_deltalake
 
 from nightcal import config, tables
 from nightcal.warehouse.publish import publish
+from tests.support.lake import Lake, labelled
 
 FIRST, SECOND = date(2026, 3, 1), date(2026, 3, 2)
 VALUES = {
@@ -62,3 +66,36 @@ def contents(store, column="run_id"):
 
 def everywhere(*triples):
     return dict.fromkeys(tables.outputs(), sorted(triples))
+
+
+def small_lake(folder, spark=None, **overrides):
+    """A warehouse of 40 labelled answers, for runs of the whole job."""
+    cases = [({"probabilities": {"a": 0.8, "b": 0.2}}, "ab"[i % 4 == 0]) for i in range(40)]
+    return Lake(folder, spark, min_decisions=1, **overrides).write(**labelled({"s": cases}))
+
+
+def foreign_delta(folder):
+    write_deltalake(folder, pa.table({"night": [FIRST], "window_days": [90], "revenue": [1.0]}))
+
+
+def foreign_parquet(folder):
+    folder.mkdir(parents=True)
+    pq.write_table(pa.table({"revenue": [1.0]}), folder / "part-0.parquet")
+
+
+def files_under(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+
+def at_once(*works):
+    with ThreadPoolExecutor(len(works)) as pool:
+        return [future.result() for future in [pool.submit(work) for work in works]]
+
+
+def child(target, *arguments):
+    """A process that has the job imported already, and starts in milliseconds."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["nightcal.job", "nightcal.warehouse.embedded", "great_expectations"])
+    process = context.Process(target=target, args=arguments)
+    process.start()
+    return process

@@ -6,7 +6,7 @@ import os
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -21,7 +21,9 @@ from nightcal.warehouse import machine
 from nightcal.warehouse.engine import Engine, SnapshotLost
 from nightcal.warehouse.exchange import Exchange
 from nightcal.warehouse.folder_store import FolderStore, latest_version
+from nightcal.warehouse.frozen import freeze
 from nightcal.warehouse.local_exchange import LocalExchange
+from nightcal.warehouse.places import local_folder
 from nightcal.warehouse.sail_catalog import SailCatalogStore, delta_location
 from nightcal.warehouse.store import Store
 
@@ -37,24 +39,29 @@ class EmbeddedEngine(Engine):
     name = "embedded"
     shares_disk = True
 
-    def __init__(self, spark: "SparkSession") -> None:
-        self.spark = spark
+    def __init__(self, spark: "SparkSession", scratch: str) -> None:
+        self.spark, self._scratch = spark, scratch
+        self._mirrored: dict[str, Path] = {}
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         try:
             yield
         except PySparkException as error:
-            # Sail cannot read version v while v + 1 is the latest checkpoint.
+            # Only a table at a URI can move on like this: a local one is frozen.
             if "Missing commit file" not in str(error):
                 raise
-            raise SnapshotLost(
-                "An input table was checkpointed while it was being read. Run again."
-            ) from None
+            raise SnapshotLost("An input was checkpointed while it was being read. Run again.") from None
 
-    def held(self, frame: "DataFrame") -> AbstractContextManager["DataFrame"]:
-        # Sail ignores `persist`. The checkpoint's files go with the session's scratch folder.
-        return nullcontext(frame.localCheckpoint())
+    @contextmanager
+    def held(self, frame: "DataFrame") -> Iterator["DataFrame"]:
+        # Sail ignores `persist`.
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            frame.write.parquet(f"{folder}/rows/")
+            if any(Path(folder).rglob("*.parquet")):
+                yield self.spark.read.schema(frame.schema).parquet(f"{folder}/rows/")
+            else:
+                yield frame.limit(0)
 
     def exchange(self) -> Exchange:
         return LocalExchange(self.spark, machine.cores())
@@ -62,23 +69,35 @@ class EmbeddedEngine(Engine):
     def store(self, output: Output) -> Store:
         return FolderStore(output.path) if output.path else SailCatalogStore(self.spark, str(output.database))
 
-    def _latest_version(self, source: Source) -> int | None:
-        location = source.path or delta_location(self.spark, source.location)
-        return latest_version(location) if location else None
+    def _pinned(self, source: Source) -> tuple["DataFrame", int | None]:
+        location = source.path
+        if location is None:
+            whole = self.spark.table(source.location)
+            _ = whole.schema  # From here on, it is known to be a name that exists.
+            location = delta_location(self.spark, source.location)
+            if location is None:
+                return whole, None
+        if folder := local_folder(location):
+            location = tempfile.mkdtemp(dir=self._scratch)
+            self._mirrored[location] = folder
+            version = freeze(folder, Path(location))
+        else:
+            version = latest_version(location)
+        return self.spark.read.format("delta").option("versionAsOf", version).load(location), version
+
+    def unmirrored(self, message: str) -> str:
+        """The message, naming the user's folders in place of their mirrors."""
+        for mirror, folder in self._mirrored.items():
+            message = message.replace(mirror.lstrip("/"), str(folder).lstrip("/"))
+        return message
 
 
 @contextmanager
 def embedded_engine(config: Config) -> Iterator[Engine]:
-    with embedded_session(config.memory_limit) as spark:
-        yield EmbeddedEngine(spark)
-
-
-@contextmanager
-def embedded_session(memory_limit: str | None = None) -> Iterator["SparkSession"]:
     """A Sail session that no other process can reach, and that pyspark's global session knows nothing of."""
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightcal-"))
-        with machine.environment(_settings(memory_limit, scratch)):
+        with machine.environment(_settings(config.memory_limit, scratch)):
             server = SparkConnectServer()
             server.start()
         stack.callback(server.stop)
@@ -88,14 +107,18 @@ def embedded_session(memory_limit: str | None = None) -> Iterator["SparkSession"
         spark.client.set_retry_policies([])
         spark.conf.set("spark.sql.session.timeZone", "UTC")
         _close_port(address)
-        yield cast("SparkSession", spark)
+        engine = EmbeddedEngine(cast("SparkSession", spark), scratch)
+        try:
+            yield engine
+        except NightcalError as error:
+            error.args = (engine.unmirrored(str(error)),)
+            raise
 
 
 def _settings(memory_limit: str | None, scratch: str) -> dict[str, str]:
     return {
         "RUST_LOG": "off",
         "SAIL_EXECUTION__BATCH_SIZE": "32768",
-        "SAIL_EXECUTION__CHECKPOINT__PATH": Path(scratch, "held").as_uri(),
         "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
         "SAIL_OPTIMIZER__PREFER_HASH_JOIN": "false",  # A hash join never spills.
         "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",

@@ -45,9 +45,7 @@ class Engine(ABC):
             require_delta_folder(name, source.path)
         fix = f"Check `inputs.{name}.{'path' if source.path else 'table'}`."
         with blamed(f"Cannot read the {name} table {source.location}", fix, UsageError), self.reading():
-            version = self._latest_version(source)
-            reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
-            frame = reader.format("delta").load(source.path) if source.path else reader.table(source.location)
+            frame, version = self._pinned(source)
             _ = frame.schema  # Spark Connect resolves nothing until it is asked.
         if source.where:
             fix = "It must be a SQL condition over the table's own columns."
@@ -73,8 +71,8 @@ class Engine(ABC):
         """The output tables, as this engine writes them."""
 
     @abstractmethod
-    def _latest_version(self, source: Source) -> int | None:
-        """None for a view, or for a catalog table that is not Delta."""
+    def _pinned(self, source: Source) -> tuple[DataFrame, int | None]:
+        """The whole table at its latest version. A view, or a table that is not Delta, has none."""
 
 
 @contextmanager

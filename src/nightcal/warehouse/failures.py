@@ -21,8 +21,13 @@ _LONGEST_REASON = 600
 _ENGINE_MODULES = {"pyspark", "py4j", "grpc", "deltalake", "_internal"}
 _WRAPPING = re.compile(
     r"^(?:[:\s]|\[[A-Z_.]+\]|\(?(?:\w+\.)+\w*(?:Exception|Error)(?:\)|: )|error in DataFusion:"
-    r"|(?:Error during planning|Execution error|External error|External|invalid argument|Generic error):)+"
+    r"|(?:Error during planning|(?:Execution|External|Generic|Parquet) error|External|invalid argument"
+    r"|RuntimeError|Table not found|Failed to fetch metadata.*Object Store error):)+"
 )
+_SAIL_WORDING = {
+    r'attribute ObjectName\(\[Identifier\("(.*?)"\).* is missing from the schema.*': r"there is no column `\1`",
+    r"^found (.*?) expected .*": r"syntax error: unexpected \1",
+}
 _FIXES = {
     r"No space left|Disk quota|File too large": "Free some space (scratch files go to TMPDIR) and run again.",
     r"OutOfMemory|MemoryError|Resources exhausted|heap space": "Raise `memory_limit`, or the cluster's.",
@@ -44,6 +49,8 @@ def reason(error: BaseException) -> str:
     elif java := re.findall(r"(?m)^(?:Caused by)?: (.*)$", text):
         text = java[-1]
     line = _WRAPPING.sub("", text).partition("\n")[0].partition(" SQLSTATE")[0]
+    for pattern, plain in _SAIL_WORDING.items():
+        line = re.sub(pattern, plain, line)
     return redact(line)[:_LONGEST_REASON].rstrip(" .;:") or type(error).__name__
 
 

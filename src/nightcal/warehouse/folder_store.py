@@ -85,7 +85,7 @@ class FolderStore(Store):
         if self.folder and not (self.folder / table / DELTA_LOG).exists():
             return None
         try:
-            stored = DeltaTable(self.address(table), without_files=True)
+            stored = DeltaTable(self.address(table))
         except TableNotFoundError:
             return None
         schema = pa.schema(stored.schema().to_arrow())
@@ -109,7 +109,7 @@ class FolderStore(Store):
 
 
 def latest_version(location: str) -> int:
-    return DeltaTable(local_folder(location) or location, without_files=True).version()
+    return DeltaTable(local_folder(location) or location).version()
 
 
 def inside_table(location: object) -> UsageError:
@@ -120,6 +120,8 @@ def inside_table(location: object) -> UsageError:
 
 
 def _check_folder(folder: Path) -> None:
+    if set("[]|") & set(str(folder)):
+        raise UsageError(f"Delta cannot write to a path that has [, ] or | in it: {folder}. Choose another.")
     lineage = [folder, *folder.parents]
     if table := next((path for path in lineage if os.path.isdir(path / DELTA_LOG)), None):  # noqa: PTH112
         raise inside_table(table)

@@ -26,8 +26,13 @@ def require_delta_folder(name: str, location: str) -> None:
         )
 
 
+def for_hadoop(location: str) -> str:
+    """Hadoop takes a `file:` URI's percent signs literally."""
+    return unquote(location) if location.startswith("file:") else location
+
+
 def delta_name(path: str) -> str:
-    return "delta.`{}`".format(path.replace("`", "``"))
+    return "delta.`{}`".format(for_hadoop(path).replace("`", "``"))
 
 
 def sql_text(text: str) -> str:

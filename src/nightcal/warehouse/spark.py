@@ -16,14 +16,12 @@ from nightcal.warehouse.engine import Engine
 from nightcal.warehouse.exchange import Exchange
 from nightcal.warehouse.failures import blamed
 from nightcal.warehouse.folder_store import latest_version
-from nightcal.warehouse.places import delta_name, local_folder
+from nightcal.warehouse.places import delta_name, for_hadoop, local_folder
 from nightcal.warehouse.shipping import ship
 from nightcal.warehouse.spark_exchange import SparkExchange
 from nightcal.warehouse.spark_session import is_local, local_session
 from nightcal.warehouse.spark_store import SharedDiskStore, SparkStore
 from nightcal.warehouse.store import Store
-
-__all__ = ["SparkEngine", "local_session", "spark_engine"]
 
 # The figures depend on these, so nothing overrides them.
 _REQUIRED = {
@@ -74,6 +72,13 @@ class SparkEngine(Engine):
                 "Name your metastore or catalog under `spark.conf`, or set `output.path`."
             )
         return SparkStore(self.spark, output)
+
+    def _pinned(self, source: Source) -> tuple[DataFrame, int | None]:
+        version = self._latest_version(source)
+        reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
+        if source.path:
+            return reader.format("delta").load(for_hadoop(source.path)), version
+        return reader.table(source.location), version
 
     def _latest_version(self, source: Source) -> int | None:
         if source.path and self._is_on_disk(source.path):

@@ -15,7 +15,7 @@ from nightcal.config import Output
 from nightcal.errors import UsageError
 from nightcal.warehouse.exchange import Channel
 from nightcal.warehouse.folder_store import FolderStore, inside_table
-from nightcal.warehouse.places import delta_name, sql_text
+from nightcal.warehouse.places import delta_name, for_hadoop, sql_text
 from nightcal.warehouse.store import Filter, Layout, Nights, Rows, Store, Tidied, is_leftover
 
 _TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -39,7 +39,7 @@ _NOT_DELTA = {
 class SparkStore(Store):
     def __init__(self, spark: SparkSession, output: Output) -> None:
         self._spark, self._in_catalog = spark, output.database is not None
-        self.location = str(output.database or output.path).rstrip("/")
+        self.location = output.database or for_hadoop(str(output.path)).rstrip("/")
 
     def address(self, table: str) -> str:
         return f"{self.location}{'.' if self._in_catalog else '/'}{table}"
