@@ -19,6 +19,7 @@ from nightcal_tasks import (
     flags,
     job,
     no_retry_on_misuse,
+    notify,
     quality_gate,
 )
 
@@ -50,16 +51,19 @@ def inputs_ready(night: str) -> bool:
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE_MIN_ONE_SUCCESS)
-def announce_proposals(night: str) -> str:
+def announce_proposals() -> str:
     """Tells ON_PROPOSALS of the proposals that it has not been told of."""
     context = get_current_context()
     if context["dag_run"].run_type == "backfill":
         return "A backfill announces nothing."
+    # Not an argument, which would make `plan` an upstream task whose success meets the trigger rule.
+    night = context["ti"].xcom_pull("plan", key="night")
     announced = Variable.get(ANNOUNCED, default={}, deserialize_json=True)
     news = scheduling.news(config, date.fromisoformat(night), announced)
     if news.proposals:
-        for notify in settings.ON_PROPOSALS:
-            notify({**context, "nightcal_summary": news.summary, "nightcal_proposals": news.proposals})
+        extra = {"nightcal_summary": news.summary, "nightcal_proposals": news.proposals}
+        for notifier in settings.ON_PROPOSALS:
+            notify(notifier, {**context, **extra})
     # Only now, so that a notifier that failed is tried again.
     Variable.set(ANNOUNCED, news.announced, serialize_json=True)
     return news.summary
@@ -82,7 +86,7 @@ def nightcal_nightly() -> None:
     gate = quality_gate(night, night)
     inputs_ready(night) >> run >> gate >> EmptyOperator(task_id="passed", outlets=[Asset("nightcal.passed")])
     # One blocked schema must not hide the others' proposals, so this follows a failed gate too.
-    [run, gate] >> announce_proposals(night)
+    [run, gate] >> announce_proposals()
     if settings.REPORTS:
         run >> WorkerJobOperator(task_id="report", command=planned["report"])
 

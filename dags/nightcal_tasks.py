@@ -1,8 +1,10 @@
 """What the nightcal DAGs share. Spark is imported when a task runs, never when a DAG is parsed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import nightcal_settings as settings
@@ -20,6 +22,12 @@ OUTPUT_TABLES = [Asset(f"nightcal.{name}") for name in tables.outputs()]
 
 FORCE = Param(False, type="boolean", description="Publish even if a source has shrunk since the last run.")
 
+
+def notify(notifier: Callable[[Any], None], context: Mapping[str, Any]) -> None:
+    # A notifier overwrites its templates with their results: used twice, it would run users' text as one.
+    deepcopy(notifier)(context)
+
+
 DAG_OPTIONS: dict[str, Any] = {
     "catchup": False,
     "max_active_runs": 1,
@@ -30,7 +38,7 @@ DAG_OPTIONS: dict[str, Any] = {
         "retry_exponential_backoff": 2,
         "max_retry_delay": timedelta(hours=1),
         "execution_timeout": timedelta(minutes=30),
-        "on_failure_callback": settings.ON_FAILURE,
+        "on_failure_callback": [partial(notify, notifier) for notifier in settings.ON_FAILURE],
     },
 }
 

@@ -58,11 +58,11 @@ def test_nightly_on_spark_publishes_the_night_before_it_fires_then_fails_a_block
 def test_a_manual_run_takes_yesterday_and_text_stays_text(airflow, tmp_path):
     odd = "{{ 7 * 7 }} $(touch x) 'y"
     yesterday = nights.yesterday("Pacific/Kiritimati")
-    lake = Lake(tmp_path / odd, timezone="Pacific/Kiritimati", window_days=36_000)
+    lake = Lake(tmp_path, timezone="Pacific/Kiritimati", window_days=36_000)
     lake.write(**overconfident(odd)).write(**heartbeat(yesterday))
-    reports = tmp_path / f"reports {odd}"
+    config, reports = lake.config_file().rename(tmp_path / f"{odd}.yml"), tmp_path / f"reports {odd}"
 
-    run = airflow.test("nightcal_nightly", lake.config_file(), environment={"NIGHTCAL_REPORTS": str(reports)})
+    run = airflow.test("nightcal_nightly", config, environment={"NIGHTCAL_REPORTS": str(reports)})
 
     assert run.state == "success"
     assert lake.row("runs")["night"] in (yesterday, nights.yesterday("Pacific/Kiritimati"))

@@ -15,7 +15,7 @@ def overconfident(schema_id):
 
 def broken(schema_id):
     """Half of its probabilities are invalid, which blocks it."""
-    return {"decisions": [decision(i, {"a": 0.9, "b": 0.1 + i % 2}, schema_id=schema_id) for i in range(40)]}
+    return {"decisions": [decision(i, {"a": 0.9, "b": 0.1 + i % 2}, schema_id=schema_id) for i in range(400)]}
 
 
 def heartbeat(night):
