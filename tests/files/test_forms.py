@@ -177,6 +177,7 @@ def test_a_few_bad_probabilities_are_left_for_the_run_to_count(lines, read):
             {},
             "line 1: options is not an array as long",
         ),
+        ({"probabilities": [0] * 1001}, "decisions", {}, "line 1: over 1,000 options"),
         ({"answers": {"error": "busy"}}, "decisions", {}, "line 1: .* is not a System One response"),
         ({"answers": {"q": {"type": "noul", "noul": "1"}}}, "decisions", {}, "line 1: .* not a JSON number"),
         ({"noul": 1, "schema_version": "v2"}, "decisions", {}, "line 1: schema_version 'v2'"),

@@ -86,6 +86,14 @@ def test_a_longer_export_adds_only_its_new_rows(lake, load):
     assert stored(lake, "decisions", "decision_id") == [("1",), ("2",), ("3",)]
 
 
+def test_a_stored_row_is_found_where_file_statistics_are_rounded(lake, load):
+    key = f"{'é' * 99},s,2026-02-27T10:00:00.123456Z"
+    for value in ("0.1", "0.2"):
+        load("decisions", f"id,schema_id,time,noul\n{key},{value}\n")
+        load("outcomes", f"id,schema_id,time,label\n{key},{value}\n")
+    assert (stored(lake, "decisions", "noul"), stored(lake, "outcomes", "label")) == ([(0.2,)], [("0.2",)])
+
+
 def test_one_bad_file_loads_nothing(lake, load):
     with pytest.raises(UsageError, match=r"(?s)1\.csv.*line 3"):
         load("decisions", DECISIONS, DECISIONS.replace("0.8", "high"))

@@ -65,6 +65,7 @@ SAME = {
     "decimal-commas.csv": CLEAN.replace(",", ";").replace("0.", "0,"),
     "spaced.csv": CLEAN.replace(",", ", "),
     "quoted.csv": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "spaced-quotes.csv": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
     "trailing-separator.csv": CLEAN.replace("\n", ",\n"),
     "header-words.csv": CLEAN.replace("decision_id,schema_id", "Decision ID , SCHEMA_ID"),
     "blank-rows.csv": f"\n{HEADER}\n{FIRST}   \n,,,,,,,\n{SECOND},,\n\n",

@@ -1,6 +1,7 @@
 """CSV and TSV. Every cell is read as text, so that 007 and NA stay what they are."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,10 @@ from pyarrow import csv as arrow_csv
 
 from nightcal.errors import UsageError
 from nightcal.files.settings import MAX_LINE_BYTES, MAX_TITLE_LINES
-from nightcal.files.sheet import Sheet, rows_at_once
+from nightcal.files.sheet import Sheet, refuse_too_many_columns
 
 _SNIFFED_CHARACTERS = 1_000
+_QUOTED_AFTER_SPACE = '^ +"(.*)"$'  # Arrow takes a quote for text unless it opens the field.
 
 
 class Delimited(Sheet):
@@ -25,10 +27,12 @@ class Delimited(Sheet):
         self._path = path
         with path.open(encoding="utf-8") as file:
             top = [(n, *_split(line)) for n, line in enumerate(islice(file, MAX_TITLE_LINES + 1), 1)]
-        self._header_line, self._delimiter, self.headers = max(
-            top, key=lambda line: (sum(map(is_known, set(line[2]))), any(line[2]))
+        self._header_line, self._delimiter, header = max(
+            top, key=lambda line: (sum(map(is_known, set(line[2]))), bool("".join(line[2]).strip()))
         )
-        self._rows_at_once = rows_at_once(len(self.headers))
+        self.headers = [re.sub(_QUOTED_AFTER_SPACE, r"\1", cell).strip() for cell in header]
+        self._is_spaced = any(cell.startswith(" ") for cell in header[1:])
+        refuse_too_many_columns(len(self.headers))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         names = [str(n) for n in range(len(self.headers))]
@@ -52,7 +56,10 @@ class Delimited(Sheet):
         with reader:
             for batch in reader:
                 multiline = multiline or any(pc.match_substring(c, "\n").true_count for c in batch.columns)
-                yield batch.rename_columns(self.headers)
+                columns = batch.columns
+                if self._is_spaced:
+                    columns = [pc.replace_substring_regex(c, _QUOTED_AFTER_SPACE, r"\1") for c in columns]
+                yield pa.record_batch(columns, names=self.headers)
         # Arrow knows no line numbers, and lets an unclosed quote swallow the rows below it.
         for line, cells in self._records(strict=multiline) if ragged or multiline else ():
             if len(cells) != len(names) and any(map(str.strip, cells)):
@@ -84,4 +91,4 @@ def _split(line: str) -> tuple[str, list[str]]:
         delimiter = csv.Sniffer().sniff(line[:_SNIFFED_CHARACTERS], delimiters=",;\t|").delimiter
     except csv.Error:  # A single field.
         delimiter = ","
-    return delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
+    return delimiter, next(csv.reader([line], delimiter=delimiter), [])

@@ -11,6 +11,7 @@ from nightcal.files.cells import Cells
 from nightcal.files.settings import Scale
 from nightcal.files.sheet import quoted
 from nightcal.formats import system_one
+from nightcal.pipeline.join.scan import MAX_OPTIONS
 
 _TYPE_OF_FORM = {"probabilities": "choice", "noul": "noul", "confidence": "confidence"}
 
@@ -26,6 +27,8 @@ def answers(cells: Cells) -> pa.Table:
     read = _from_calls(cells) if cells.layout.forecasts[0] == "answers" else _from_columns(cells)
     maps, kind = read["probabilities"], pc.ascii_lower(values.names(values.tidied(read["question_type"])))
     rows, keys, items = scales.entries(maps)
+    too_wide = pa.array(np.bincount(rows, minlength=len(maps)) > MAX_OPTIONS)
+    cells.rejects.add_rows(read["row"].filter(too_wide), f"over {MAX_OPTIONS:,} options, the limit")
     normalised = {
         "question_id": values.names(read["question_id"]),
         "question_type": pc.if_else(pc.equal(kind, "boolean"), "noul", kind),

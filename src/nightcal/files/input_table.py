@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,10 +46,14 @@ class InputTable:
         """The table as it is now; None before the first load."""
         if self._folder is None:
             exists = DeltaTable.is_deltatable(self.location)
-        elif not (exists := any(self._folder.glob(f"{DELTA_LOG}/*.json"))) and self._holds_other_files():
-            raise UsageError(
-                f"{self.location} holds other files. Point `inputs.{self.name}.path` at a new folder."
-            )
+        else:
+            # Looked at first, so that files which another load writes meanwhile come with their log.
+            holds_files = _holds_files(self._folder)
+            exists = any(self._folder.glob(f"{DELTA_LOG}/*.json"))
+            if holds_files and not exists:
+                raise UsageError(
+                    f"{self.location} holds other files. Point `inputs.{self.name}.path` at a new folder."
+                )
         table = DeltaTable(self.location) if exists else None
         if table and table.metadata().configuration.get(OWNER_PROPERTY) != self.name:
             raise UsageError(
@@ -115,26 +120,21 @@ class InputTable:
     def _like(self, stored: pa.Schema) -> pa.Schema:
         return pa.schema(self._schema.field(f.name) if f.name in self._schema.names else f for f in stored)
 
-    def _holds_other_files(self) -> bool:
-        assert self._folder
-        names = (path.name for path in self._folder.glob("*"))
-        return self._folder.is_file() or any(not name.startswith(("_", ".")) for name in names)
-
 
 def has_loaded(table: DeltaTable, digest: str) -> bool:
     return table.transaction_version(_transaction(digest)) is not None
 
 
-def keys_among(table: DeltaTable, keys: pa.Table) -> pa.Table:
-    """The stored rows' values in these columns, where the first column's value is among those given."""
-    first = keys.column(0)
-    bounds = pc.min_max(first)
-    between = [
-        (keys.column_names[0], ">=", bounds["min"].as_py()),
-        (keys.column_names[0], "<=", bounds["max"].as_py()),
-    ]
+def keys_near(table: DeltaTable, keys: pa.Table) -> pa.Table:
+    """These columns of the stored rows that lie within the first column's range."""
+    first, bounds = keys.column_names[0], pc.min_max(keys[0]).as_py()
+    between = [(first, ">=", bounds["min"]), (first, "<=", bounds["max"])]
     found = table.to_pyarrow_table(columns=keys.column_names, filters=between, engine="datafusion")
     return found.cast(keys.schema)
+
+
+def _holds_files(folder: Path) -> bool:
+    return folder.is_file() or any(not path.name.startswith(("_", ".")) for path in folder.glob("*"))
 
 
 def _transaction(digest: str) -> str:

@@ -44,7 +44,7 @@ def is_known(header: str, settings: Settings) -> bool:
     sources = (part for source in settings.columns.values() for part in [source, *source.split("+")])
     named = {*known_names(), "score", *(a for aliases in _ALIASES.values() for a in aliases)}
     return canonical(header) in (named | set(map(canonical, sources))) - {""} or bool(
-        _OPTION.fullmatch(header)
+        _OPTION.fullmatch(header.strip())
     )
 
 
@@ -134,7 +134,7 @@ class Layout:
         if len(found) > 1:
             raise UsageError(
                 f"both {found[0]!r} and {found[1]!r} could be `{name}`. "
-                f"Choose with --column {name}={found[0]}, or join them with --column {name}={found[0]}+{found[1]}."
+                f"Choose one with --column {name}=SOURCE, or join them with --column {name}=A+B."
             )
         return Origin((_Part(self._columns[found[0]]),)) if found else None
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.config import Config
-from nightcal.files.input_table import InputTable, has_loaded, keys_among
+from nightcal.files.input_table import InputTable, has_loaded, keys_near
 from nightcal.files.log import Log, read_log
 from nightcal.files.rows import READERS, ROW
 from nightcal.files.settings import Settings
@@ -69,7 +69,7 @@ def _commit(target: InputTable, logs: list[Log], force: bool) -> Loaded:
     identity = _IDENTITY[target.name]
     rows = _latest(list(new.values()), identity)
     keys = rows.select(identity)
-    stored = keys_among(table, keys)
+    stored = keys_near(table, keys)
     replaced = stored.filter(_is_among(stored, keys))
     if target.name == "outcomes":
         _warn_of_outdated(keys, stored)

@@ -28,9 +28,13 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "...")
 
 
-def rows_at_once(n_columns: int) -> int:
+def refuse_too_many_columns(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise UsageError(f"it has over {MAX_COLUMNS:,} columns, the limit. Leave out those you do not need.")
+
+
+def rows_at_once(n_columns: int) -> int:
+    refuse_too_many_columns(n_columns)
     return CELLS_AT_ONCE // max(n_columns, 20)
 
 
