@@ -45,7 +45,7 @@ def by_kind(findings: Findings) -> dict[Kind, list[Item]]:
     items = list(_of_night(findings))
     for version in findings.versions:
         if not version.superseded:
-            items += [*_of_checks(version), *_of_types(version, findings), *_of_slices(version)]
+            items += [*_of_checks(version), *_of_types(version, findings), *of_slices(version)]
     items.sort(key=lambda item: (item.version is not None, -item.weight))
     return {kind: own for kind in Kind if (own := [item for item in items if item.kind is kind])}
 
@@ -99,7 +99,7 @@ def _of_types(version: Version, findings: Findings) -> Iterator[Item]:
         yield Item(Kind.NOT_READY, version, text, nearest.metrics["n_answers"])
 
 
-def _of_slices(version: Version) -> Iterator[Item]:
+def of_slices(version: Version) -> Iterator[Item]:
     bad = [found for ranked in version.slices.values() for found in ranked if found.bad]
     if not bad:
         return

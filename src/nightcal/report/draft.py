@@ -61,7 +61,7 @@ class Proposal:
             group.proposal["abstain_threshold"] == row["abstain_threshold"]
             and group.proposal["current_temperature"] == by_type.get(group.question_type, 1.0)
             for row, by_type in zip(own, temperatures, strict=True)
-            for group in self.changed
+            for group in self.version.types
         )
         if not own or not as_measured or any(other != temperatures[0] for other in temperatures):
             night = self.findings.run["night"]
@@ -86,8 +86,8 @@ class Proposal:
         }
         if target_error not in rows:
             raise UsageError(
-                f"The night has no target error of {target_error:g} (it has: "
-                f"{', '.join(map(exact, rows)) or 'none'}). Add it to `target_errors` and run the night again."
+                f"The night has no target error of {target_error:g} (only: "
+                f"{', '.join(map(exact, rows)) or 'none'}). Add it to `target_errors` and run it again."
             )
         row = rows[target_error]
         if row["threshold"] is None:

@@ -200,7 +200,7 @@ def _read_tables(night: Night, scope: list[Filter]) -> _Tables:
         thresholds=rows("thresholds"),
         judges=rows("judge_rates"),
         failed_checks=rows("quality_checks", ("success", "=", False), key=VERSION_KEY),
-        nights_stood=standing.nights_stood(night, standing.recent_runs(night)),
+        nights_stood=standing.nights_stood(night),
     )
 
 

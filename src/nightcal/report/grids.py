@@ -86,7 +86,7 @@ def drafted(group: Group, version: Version) -> bool:
 def _thresholds(group: Group, version: Version) -> Grid:
     rows: list[tuple[str, ...]] = [
         (
-            f"{row['target_error'] * 100:g}%",
+            f"≤{row['target_error'] * 100:g}%",
             row["scale"],
             exact(row["threshold"]),
             percent(row["coverage"]),
@@ -95,16 +95,17 @@ def _thresholds(group: Group, version: Version) -> Grid:
         for row in group.thresholds
         if row["scale"] == "current" or drafted(group, version)
     ]
-    headers = ("Target error", "Temperature", "Threshold", "Coverage", "Evidence")
+    headers = ("Error", "Temperature", "Threshold", "Coverage", "Evidence")
     return Grid("Certified thresholds", headers, rows, words=(0, 1, 4))
 
 
 def certificate(row: Row) -> str:
     """What backs a row of `thresholds`, or why it has none."""
     if row["threshold"] is not None:
-        return f"error {percent(row['error'])}, at most {row['error_upper']:.2%}"
-    needed = f": needs about {row['labels_needed']:,} more" if row["labels_needed"] else ""
-    return wording.UNCERTIFIED_BECAUSE[row["reason"]] + needed
+        return f"error {row['error']:.2%}, at most {row['error_upper']:.2%}"
+    if row["labels_needed"]:
+        return f"needs ~{wording.count(row['labels_needed'], 'more outcome')}"
+    return wording.UNCERTIFIED_BECAUSE[row["reason"]]
 
 
 def _slices(group: Group, version: Version) -> Grid:
@@ -113,7 +114,7 @@ def _slices(group: Group, version: Version) -> Grid:
     for place, found in enumerate(ranked):
         row, harmed = found.metrics, found.metrics["harmed"] and group.proposed
         if place < WORST_SLICES or found.bad or harmed:
-            notes = ["bad" if found.bad else "", "harmed by the proposal" if harmed else ""]
+            notes = ["bad" if found.bad else "", "proposal harms it" if harmed else ""]
             rows.append(
                 (
                     wording.slice_name(row),
@@ -122,13 +123,13 @@ def _slices(group: Group, version: Version) -> Grid:
                     percent(row["accuracy"]),
                     score(row["ece"]),
                     score(row["ece_noise_floor"]),
-                    ", ".join(filter(None, notes)) or "ok",
+                    ", ".join(filter(None, notes)) or "no worse",
                 )
             )
     title = "Slices, worst first" if len(rows) == len(ranked) else f"The worst of {len(ranked):,} slices"
     return Grid(
         title,
-        ("Slice", "Outcomes", "Claimed", "Right", "ECE", "Floor", "Verdict"),
+        ("Slice", "Outcomes", "Claimed", "Right", "ECE", "Floor", "Vs. whole"),
         rows,
         words=(0, 6),
         stressed=tuple(range(sum(found.bad for found in ranked))),

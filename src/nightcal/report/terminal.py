@@ -2,7 +2,6 @@
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -51,8 +50,11 @@ def render_comparison(findings: Findings, other: Version) -> None:
 def _print(parts: list[RenderableType]) -> None:
     console = Console()
     console.width = min(console.width, WIDEST)
-    for place, part in enumerate(parts):
-        console.print(Padding(part, (1 if place else 0, 0, 0, 0), expand=False))
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+            console.line()
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()).rstrip())
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -1,5 +1,6 @@
 """The verdict on one temperature, in sentences."""
 
+from nightcal.report import standing
 from nightcal.report.findings import Findings, Group
 from nightcal.report.wording import KEPT_BECAUSE, answers, count, exact, percent, score
 
@@ -30,7 +31,7 @@ def proposal(group: Group, findings: Findings) -> str:
         change = f"{way} the temperature from {exact(current)} to {exact(proposed)}"
     harmed = f", but harms {count(row['n_harmed_slices'], 'slice')}" if row["n_harmed_slices"] else ""
     return (
-        f"is {fault} on {answers(group.question_type)}: {change} takes ECE from "
+        f"is {fault} on {answers(group.question_type)}: {change} takes validation ECE from "
         f"{score(row['current_ece'])} to {score(row['proposed_ece'])}{harmed}{_standing(group, findings)}."
     )
 
@@ -56,7 +57,8 @@ def verdict(group: Group, findings: Findings) -> str:
 def _standing(group: Group, findings: Findings) -> str:
     if findings.n_recent_nights == 1:
         return ""
-    return f" (proposed on {group.nights_stood} of the last {findings.n_recent_nights} nights)"
+    nights = "nights" if findings.n_recent_nights == standing.NIGHTS else "published nights"
+    return f" (proposed on {group.nights_stood} of the last {findings.n_recent_nights} {nights})"
 
 
 def _consequence(group: Group) -> str:

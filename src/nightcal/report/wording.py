@@ -40,7 +40,10 @@ def count(n: int, noun: str) -> str:
 
 
 def percent(share: float | None) -> str:
-    return MISSING if share is None else f"{share:.1%}"
+    if share is None:
+        return MISSING
+    # An error of 0.04% must not read as none.
+    return f"{share:.{3 if 0 < min(share, 1 - share) < 0.001 else 1}%}"
 
 
 def score(value: float | None) -> str:
@@ -67,7 +70,8 @@ def answers(question_type: str) -> str:
 
 
 def heading(group: Group) -> str:
-    return "All types together" if group.pooled else answers(group.question_type).capitalize()
+    special = {ALL: "All types together", "noul": "Yes/no answers (noul)"}
+    return special.get(group.question_type, answers(group.question_type).capitalize())
 
 
 def slice_name(row: Row) -> str:

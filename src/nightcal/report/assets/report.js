@@ -50,8 +50,10 @@ function reliability({ current, fitted, proposed }) {
 
 function risk(scales) {
   const marks = {
-    abstain: ["Abstain threshold", "circle"], certified: ["Certified", "diamond"], cheapest: ["Cheapest", "square"],
+    abstain: ["Abstain", "circle"], certified: ["Certified", "diamond"], cheapest: ["Cheapest", "square-open"],
   };
+  const labels = ({ threshold, target_error: targets }, mark) =>
+    mark === "abstain" ? threshold : targets?.map((error) => `≤${+(error * 100).toFixed(4)}%`);
   const hover = "threshold %{customdata}<br>coverage %{x:.1%}, error %{y:.2%}";
   const at = (points) => ({ x: points.coverage, y: points.error, customdata: points.threshold });
   const traces = Object.entries(scales).flatMap(([scale, sets]) => [
@@ -60,18 +62,18 @@ function risk(scales) {
       line: { color: colour(scale), width: 2, dash: scale === "current" ? "solid" : "dash" },
       hovertemplate: `${hover}<extra></extra>`,
     },
-    ...Object.entries(marks).map(([mark, [name, symbol]]) => ({
+    ...Object.entries(marks).map(([mark, [, symbol]]) => ({
       ...at(sets[mark]), mode: "markers+text", showlegend: false, cliponaxis: false,
-      marker: { symbol, size: 12, color: colour(scale), line: { color: "white", width: 1 } },
-      text: scale === "current" ? sets[mark].target_error?.map((e) => `≤${+(e * 100).toFixed(4)}%`) : undefined,
-      textposition: "top left", hovertemplate: `${name}: ${hover}<extra></extra>`,
+      marker: { symbol, size: mark === "cheapest" ? 15 : 11, color: colour(scale) },
+      text: labels(sets[mark], mark), textfont: { color: colour(scale) },
+      textposition: scale === "current" ? "top left" : "middle right", hovertemplate: `${hover}<extra></extra>`,
     })),
   ]);
   const key = Object.entries(marks)
     .filter(([mark]) => Object.values(scales).some((sets) => sets[mark].threshold))
     .map(([, [name, symbol]]) => keyOnly(name, symbol));
   return [[...traces, ...key], {
-    xaxis: percentAxis("Coverage: answers acted on", { range: [-0.02, 1.02] }),
+    xaxis: percentAxis("Coverage: answers acted on", { range: [-0.02, 1.02], dtick: 0.25 }),
     yaxis: percentAxis("Error among them", { rangemode: "tozero" }),
   }];
 }
@@ -92,7 +94,7 @@ function eceHistory({ ece, ece_noise_floor: floor }) {
       type: "date", range: [first - day / 2, last + day / 2], tickformat: "%b %-d",
       tick0: nights.at(-1), dtick: day * Math.max(1, Math.ceil((last - first) / day / 4)),
     }),
-    yaxis: axis("ECE", { range: [0, Math.max(0.05, highest * 1.15)] }),
+    yaxis: axis("ECE", { tickformat: ".2f", range: [0, Math.max(0.05, highest * 1.15)] }),
   }];
 }
 
