@@ -38,9 +38,9 @@ expectations:
   - type: expect_column_values_to_be_between
     kwargs: {column: invalid_answers, max_value: 0}
     meta:
-      figure: n_set_aside
-      seen: "Answer rows set aside: {0:,.0f} of {n_rows:,}"
-      detail: "{set_aside_reasons}"
+      figure: n_set_aside - n_skipped
+      seen: "Invalid or conflicting answer rows: {0:,.0f} of {n_rows:,}"
+      detail: "set aside: {set_aside_reasons}"
       advice: Look them up by their keys in `quarantine`, and correct what writes them.
 
   - type: expect_column_values_to_be_between

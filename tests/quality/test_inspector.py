@@ -35,7 +35,7 @@ def test_suites_name_each_check_once_and_use_declared_columns():
         declared = set(tables.profiles()[profile].names)
         for check in checks:
             fields = {field for _, field, _, _ in Formatter().parse(check.seen + check.detail) if field}
-            assert fields | set(check.figure.split()) <= declared | {"0", "/"}
+            assert fields | set(check.figure.split()) <= declared | {"0", "/", "-"}
             assert check.name not in declared
     assert CHECKS["unlabelled_traffic"].limit == MAX_UNLABELLED_SHARE
 

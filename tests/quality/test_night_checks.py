@@ -39,6 +39,7 @@ def troubled(folder, trips):
         decisions += [answer(0, question_id="another"), answer(20, probabilities={"a": 0.76, "b": 0.2})]
         decisions += [answer(21, 200, schema_id=None), answer(30, 200), answer(3, 200, answer="b")]
         outcomes += [label(1, 8), label(2, 8, label="b"), label(4, observed_at=None), label(30)]
+        decisions += [answer(22, question_type="box", probabilities=None)]
         outcomes += [label(5, 10)]
     return Lake(folder).write(decisions=decisions, outcomes=outcomes)
 

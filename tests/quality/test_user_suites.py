@@ -36,7 +36,24 @@ def with_new_rows(lake):
     )
 
 
-def test_a_suite_judges_the_nights_new_rows(tmp_path, session):
+@pytest.fixture
+def one_scan(monkeypatch, tmp_path):
+    """Lets a suite read its input once, then takes the table away: a further scan would be an error."""
+    judge_rows = Inspector.judge_rows
+
+    def guarded(self, source_name, frame, night):
+        frame.count()
+        hidden = (tmp_path / source_name).rename(tmp_path / "hidden")
+        try:
+            return judge_rows(self, source_name, frame, night)
+        finally:
+            hidden.rename(tmp_path / source_name)
+
+    monkeypatch.setattr(Inspector, "judge_rows", guarded)
+
+
+@pytest.mark.filterwarnings("ignore:Passing a string to the row_condition")
+def test_ten_expectations_judge_the_new_rows_in_one_scan_and_leave_nothing(tmp_path, session, one_scan):
     decisions = save(
         tmp_path / "decisions.yml",
         expect("expect_table_row_count_to_equal", {"check": "count", "severity": "block"}, value=10),
@@ -89,8 +106,21 @@ def test_a_suite_judges_the_nights_new_rows(tmp_path, session):
     assert not [path for path in (tmp_path / "docs").rglob("*.[hj]*") if SECRET.encode() in path.read_bytes()]
     assert os.environ == environment
     if session:
-        assert not session.sparkContext._jsc.getPersistentRDDs()
+        cached = [str(rdd.name()) for rdd in session.sparkContext._jsc.getPersistentRDDs().values()]
+        assert [name for name in cached if not name.startswith("Delta ")] == []  # Delta keeps its own log.
         assert not session.catalog.tableExists("tmp_view")
+
+
+def test_a_night_without_new_rows_fails_only_a_row_count(lake, tmp_path):
+    suite = save(
+        tmp_path / "suite.yml",
+        expect("expect_column_values_to_not_be_null", {"check": "filled"}, column="noul"),
+        expect("expect_table_row_count_to_be_between", {"check": "count"}, min_value=1),
+    )
+    lake.write(decisions=[decision(0, noul=0.8)], outcomes=[outcome(0, "true")])
+    result = lake.run(quality={"suites": {"decisions": suite}})
+    assert [(verdict.check, verdict.observed) for verdict in result.failed_checks] == [("decisions.count", 0)]
+    assert lake.row("quality_checks", check="decisions.filled")["success"]
 
 
 def test_a_suite_saved_by_gx_blocks_only_where_it_says_so(lake, tmp_path):

@@ -250,7 +250,7 @@ def test_messages_show_the_cause(verdicts):
     assert "51 of 1,000" in message("answers_set_aside")
     assert "model" in message("protocol_change") and "m2" in message("protocol_change")
     assert "language" in message("unlike_halves")
-    assert "100 of 1,000" in verdicts["disputed", "outcomes_set_aside"]["message"]
+    assert "200 of 1,100" in verdicts["disputed", "outcomes_set_aside"]["message"]
 
 
 def test_quarantine_holds_a_bounded_sample_of_the_keys_set_aside(finished):
