@@ -126,18 +126,18 @@ def check(
     analysis = {"bins": bins, "bin_closed": bin_closed.value, "min_decisions": min_decisions}
     with checked(file, settings, slices or (), **analysis) as run, open_store(run.config) as store:
         found = findings.read(store, run.config.window_days, run.night)
-        if as_json:
-            versions = admin.admin_json(found)
-            print(json.dumps(versions[0] if len(versions) == 1 else versions, indent=2))
-            for failed in found.blocking_checks:
-                log.warning("%s: %s", failed["check"], failed["message"])
-        else:
-            terminal.render(found)
         if report:
             from nightcal.report import page
 
             page.write(store, run.night, run.config.window_days, report)
             log.info("Wrote %s", report)
+    if as_json:
+        versions = admin.admin_json(found)
+        print(json.dumps(versions[0] if len(versions) == 1 else versions, indent=2))
+        for failed in found.blocking_checks:
+            log.warning("%s: %s", failed["check"], failed["message"])
+    else:
+        terminal.render(found)
     if run.blocked:
         raise typer.Exit(EXIT_BLOCKED)
 
