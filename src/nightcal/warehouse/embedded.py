@@ -97,16 +97,16 @@ def embedded_engine(config: Config) -> Iterator[Engine]:
     """A Sail session that no other process can reach, and that pyspark's global session knows nothing of."""
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightcal-"))
-        with machine.environment(_settings(config.memory_limit, scratch)):
+        with machine.environment(_settings(config.memory_limit, scratch)), machine.own_interrupts():
             server = SparkConnectServer()
             server.start()
-        stack.callback(server.stop)
-        address = cast(tuple[str, int], server.listening_address)
-        spark = ConnectSession(DefaultChannelBuilder("sc://{}:{}".format(*address), _CHANNEL))
-        stack.callback(_disconnect, spark)
-        spark.client.set_retry_policies([])
-        spark.conf.set("spark.sql.session.timeZone", "UTC")
-        _close_port(address)
+            stack.callback(server.stop)
+            address = cast(tuple[str, int], server.listening_address)
+            spark = ConnectSession(DefaultChannelBuilder("sc://{}:{}".format(*address), _CHANNEL))
+            stack.callback(_disconnect, spark)
+            spark.client.set_retry_policies([])
+            spark.conf.set("spark.sql.session.timeZone", "UTC")
+            _close_port(address)
         engine = EmbeddedEngine(cast("SparkSession", spark), scratch)
         try:
             yield engine

@@ -25,12 +25,12 @@ _WRAPPING = re.compile(
     r"|RuntimeError|Table not found|Failed to fetch metadata.*Object Store error):)+"
 )
 _SAIL_WORDING = {
-    r'attribute ObjectName\(\[Identifier\("(.*?)"\).* is missing from the schema.*': r"there is no column `\1`",
+    r'attribute ObjectName\(\[Identifier\("(.*?)"\).* is missing from the schema.*': r"no column `\1`",
     r"^found (.*?) expected .*": r"syntax error: unexpected \1",
 }
 _FIXES = {
     r"No space left|Disk quota|File too large": "Free some space (scratch files go to TMPDIR) and run again.",
-    r"OutOfMemory|MemoryError|Resources exhausted|heap space": "Raise `memory_limit`, or the cluster's.",
+    r"OutOfMemory|MemoryError|memory pool|heap space": "Raise `memory_limit`, or the cluster's.",
     r"delta\.DefaultSource|data source: delta|DeltaSparkSessionExtension": (
         "This Spark session lacks Delta Lake. Start it with delta-spark, or let nightcal start its own."
     ),

@@ -25,6 +25,9 @@ class FolderStore(Store):
         self.location = str(self.folder or location.rstrip("/"))
 
     def address(self, table: str) -> str:
+        return self._path(table)
+
+    def _path(self, table: str) -> str:
         return f"{self.location}/{table}"
 
     def check_writable(self, absent: Sequence[str]) -> None:
@@ -55,10 +58,10 @@ class FolderStore(Store):
             self._write(table, nights, rows, layout, vacant=vacant)
 
     def _holds(self, table: str, nights: Nights) -> bool:
-        return bool(DeltaTable(self.address(table)).file_uris(file_pruning_predicate=nights.sql))
+        return bool(DeltaTable(self._path(table)).file_uris(file_pruning_predicate=nights.sql))
 
     def _write(self, table: str, nights: Nights, rows: Rows, layout: Layout | None, *, vacant: bool) -> None:
-        declared, address = tables.outputs()[table], self.address(table)
+        declared, address = tables.outputs()[table], self._path(table)
         pieces = rows.spool.tables(rows.name) if isinstance(rows, Channel) else [rows]
         batches = (batch for piece in pieces for batch in piece.cast(declared.arrow).to_batches())
         stream = pa.RecordBatchReader.from_batches(declared.arrow, batches)
@@ -74,7 +77,7 @@ class FolderStore(Store):
         return isinstance(error, CommitFailedError) or "already exists" in str(error)
 
     def tidy(self, table: str) -> Tidied:
-        stored = DeltaTable(self.address(table))
+        stored = DeltaTable(self._path(table))
         before = len(stored.file_uris())
         stored.optimize.compact()
         deleted = stored.vacuum(dry_run=False, full=True)
@@ -85,7 +88,7 @@ class FolderStore(Store):
         if self.folder and not (self.folder / table / DELTA_LOG).exists():
             return None
         try:
-            stored = DeltaTable(self.address(table))
+            stored = DeltaTable(self._path(table))
         except TableNotFoundError:
             return None
         schema = pa.schema(stored.schema().to_arrow())
@@ -93,7 +96,7 @@ class FolderStore(Store):
 
     def _read(self, table: str, where: Sequence[Filter], columns: list[str]) -> pa.Table:
         filters = [(name, test, list(value) if test == "in" else value) for name, test, value in where]
-        stored = DeltaTable(self.address(table))
+        stored = DeltaTable(self._path(table))
         return stored.to_pyarrow_table(columns=columns, filters=list(filters), engine="datafusion")
 
     def _files(self, table: str) -> list[str]:
@@ -104,7 +107,7 @@ class FolderStore(Store):
         from pyarrow.fs import FileSelector, FileType
 
         everything = FileSelector("", allow_not_found=True, recursive=True)
-        found = DeltaStorageHandler(self.address(table)).get_file_info_selector(everything)
+        found = DeltaStorageHandler(self._path(table)).get_file_info_selector(everything)
         return [info.path for info in found if info.type == FileType.File]
 
 

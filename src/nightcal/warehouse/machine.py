@@ -1,6 +1,7 @@
 """What a local engine may take of this machine."""
 
 import os
+import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,6 +23,21 @@ def memory_mib(limit: str | None) -> int:
     texts = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return max(1024, min([physical, *(int(text) for text in texts if text.isdigit())]) // 3 // _MIB)
+
+
+@contextmanager
+def own_interrupts() -> Iterator[None]:
+    """Take Ctrl-C back from an engine that starts in the block.
+
+    Sail's handler shuts its server down, and pyspark's reuses the interrupted call's connection: either
+    way, the engine could no longer be told to stop.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread() and handler is not None:
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

@@ -29,22 +29,25 @@ class SailCatalogStore(FolderStore):
         super().__init__(location)
         self._spark, self._database = spark, database
 
+    def address(self, table: str) -> str:
+        return f"{self._database}.{table}"
+
     def sql(self, statement: str) -> None:
         self._spark.sql(statement).collect()
 
     def check_writable(self, absent: Sequence[str]) -> None:
         super().check_writable(absent)
         for table in tables.outputs():
-            name = f"{self._database}.{table}"
+            name = self.address(table)
             if self._spark.catalog.tableExists(name):
                 registered = delta_location(self._spark, name)
-                if not registered or FolderStore(registered).location != self.address(table):
+                if not registered or FolderStore(registered).location != self._path(table):
                     raise self._taken(table)
 
     def replace(self, table: str, nights: Nights, rows: Rows, layout: Layout | None) -> None:
         super().replace(table, nights, rows, layout)
-        place = sql_text(self.address(table))
-        self.sql(f"CREATE TABLE IF NOT EXISTS {self._database}.{table} USING delta LOCATION {place}")
+        place = sql_text(self._path(table))
+        self.sql(f"CREATE TABLE IF NOT EXISTS {self.address(table)} USING delta LOCATION {place}")
 
 
 def delta_location(spark: "SparkSession", name: str) -> str | None:

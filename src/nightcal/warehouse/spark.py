@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
+from warnings import catch_warnings
 
 from pyspark import SparkContext, StorageLevel
 from pyspark.errors import AnalysisException, PySparkException
@@ -150,7 +151,10 @@ def _remote_session(url: str) -> Iterator[SparkSession]:
     from pyspark.sql.connect.session import SparkSession as ConnectSession
 
     with ExitStack() as stack:
-        with blamed(f"Cannot reach Spark Connect at {url}", "Check `spark.remote`."):
+        with (
+            blamed(f"Cannot reach Spark Connect at {url}", "Check `spark.remote`."),
+            catch_warnings(action="ignore"),
+        ):
             spark = ConnectSession(url)
             stack.callback(spark.client.close)
             patient = list(spark.client.get_retry_policies())

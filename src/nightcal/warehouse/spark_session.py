@@ -2,11 +2,9 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -164,13 +162,8 @@ def _python(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def _context(settings: Mapping[str, str]) -> SparkContext:
-    interrupt = signal.getsignal(signal.SIGINT)
-    with machine.environment(_python(settings)):
-        context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
-    if threading.current_thread() is threading.main_thread():
-        # pyspark's handler calls the JVM on the connection that the interrupted call is still using.
-        signal.signal(signal.SIGINT, interrupt)
-    return context
+    with machine.environment(_python(settings)), machine.own_interrupts():
+        return SparkContext(conf=SparkConf().setAll(list(settings.items())))
 
 
 def _stop(session: SparkSession) -> None:

@@ -1,0 +1,71 @@
+import pytest
+
+from nightcal.errors import NightcalError, UsageError
+from nightcal.warehouse.engine import open_engine
+from nightcal.warehouse.failures import reason, redact
+from tests.warehouse.nights import settings
+
+SECRET = "hunter2-hunter2"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "An error occurred while calling o1.save.\n: org.apache.spark.SparkException: Job aborted\n\tat a.b(C)\n"
+            "Caused by: java.io.IOException: No space left on device\n\tat d.e(F)\n",
+            "No space left on device",
+        ),
+        ("[CAST_INVALID_INPUT] Not a number. SQLSTATE: 22018\n== SQL ==\nx", "Not a number"),
+        (
+            'From the worker:\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\n    ^^^\n'
+            '  File "b.py", line 2, in g\n    h()\nOSError: [Errno 28] No space left on device\n',
+            "OSError: [Errno 28] No space left on device",
+        ),
+        ("error in DataFusion: Error during planning: no such function", "no such function"),
+        ("", "Exception"),
+    ],
+)
+def test_reason_is_the_root_cause(text, cause):
+    assert reason(Exception(text)) == cause
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"s3a://key:{SECRET}/x@bucket/path",
+        f"sc://host:443/;user_id=me;token={SECRET}",
+        f"abfss://files@account/path?sv=1&sig={SECRET}",
+        f"https://host/file?X-Amz-Credential={SECRET}&X-Amz-Signature={SECRET}",
+        f"jdbc:postgresql://host/db?password={SECRET}",
+    ],
+)
+def test_credentials_in_uris_are_blanked(text):
+    assert SECRET not in redact(f"Cannot open {text}: refused")
+    assert redact(f"Cannot open {text}: refused").endswith("refused")
+
+
+def test_ordinary_places_are_left_alone():
+    text = "abfss://files@account/night=2026-03-01 and sc://host:15002 and /data/me@home"
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("origin", ["config", "environment"])
+def test_secret_settings_never_reach_a_message(session, tmp_path, monkeypatch, capfd, origin):
+    if origin == "environment":
+        monkeypatch.setenv("LAKE_ACCESS_KEY", SECRET)
+    conf = {"spark.lake.secret.key": SECRET} if origin == "config" else {}
+    with (
+        pytest.raises(NightcalError, match=r"refused \*\*\*") as raised,
+        open_engine(settings(tmp_path, spark={"conf": conf}), session) as engine,
+    ):
+        engine.spark.sql(f"SELECT raise_error('refused {SECRET}')").collect()
+    assert SECRET not in str(raised.value) + "".join(capfd.readouterr())
+    assert raised.value.__cause__ is None
+
+
+@pytest.mark.parametrize("error", [UsageError("Ours."), KeyError("a fault"), KeyboardInterrupt()])
+def test_other_exceptions_pass_through(tmp_path, error):
+    with pytest.raises(type(error)) as raised, open_engine(settings(tmp_path)):
+        raise error
+    assert raised.value is error
