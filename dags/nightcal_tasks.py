@@ -45,7 +45,7 @@ DAG_OPTIONS: dict[str, Any] = {
 
 def cron(expression: str) -> CronTriggerTimetable:
     # Named outright, as a site's setting can make a plain string mean intervals, a day behind.
-    return CronTriggerTimetable(expression, timezone=config.timezone)
+    return CronTriggerTimetable(expression, timezone=config.timezone, run_immediately=True)
 
 
 def job(task_id: str, command: Any, timeout: timedelta, **options: Any) -> BaseOperator:
