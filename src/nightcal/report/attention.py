@@ -7,9 +7,8 @@ from enum import Enum
 from nightcal.report import verdicts
 from nightcal.report.findings import Findings, Version
 from nightcal.report.published import Row
-from nightcal.report.wording import KEPT_BECAUSE, answers, count, percent, score, slice_name, version_name
+from nightcal.report.wording import KEPT_BECAUSE, answers, percent, score, slice_name, version_name
 
-SHOWN_PER_KIND = 5
 # A version that keeps its temperature is still pointed out when its ECE is surely above this.
 TOLERATED_ECE = 0.05
 
@@ -48,6 +47,11 @@ def by_kind(findings: Findings) -> dict[Kind, list[Item]]:
             items += [*_of_checks(version), *_of_types(version, findings), *of_slices(version)]
     items.sort(key=lambda item: (item.version is not None, -item.weight))
     return {kind: own for kind in Kind if (own := [item for item in items if item.kind is kind])}
+
+
+def shown_per_kind(attention: dict[Kind, list[Item]]) -> int:
+    """About a screenful in all, so that many of one kind do not push the others out of sight."""
+    return max(2, 12 // max(len(attention), 1))
 
 
 def in_order_of_need(findings: Findings, attention: dict[Kind, list[Item]]) -> list[Version]:
@@ -105,8 +109,8 @@ def of_slices(version: Version) -> Iterator[Item]:
         return
     worst = max(bad, key=lambda found: found.evidence)
     row = worst.metrics
-    n_others = len({slice_name(found.metrics) for found in bad}) - 1
-    others = f"; so {'is' if n_others == 1 else 'are'} {count(n_others, 'other slice')}" if n_others else ""
+    n_bad = len({slice_name(found.metrics) for found in bad})
+    others = f", the worst of {n_bad:,} bad slices" if n_bad > 1 else ""
     text = (
         f" is miscalibrated where {slice_name(row)}: those {answers(row['question_type'])} claim "
         f"{percent(row['mean_confidence'])} and are right {percent(row['accuracy'])} of the time "

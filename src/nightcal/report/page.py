@@ -1,5 +1,7 @@
 """The report: one HTML file that needs no network."""
 
+import base64
+import zlib
 from datetime import date
 from importlib.resources import files
 from os import PathLike
@@ -16,12 +18,18 @@ from nightcal.report.published import VERSION_KEY, Night, Rows, read_whole
 from nightcal.warehouse.store import Store
 
 SHOWN_AT_ONCE = 12
-"""A page with more schema versions than this shows one at a time."""
+"""A page with more schema versions than this shows one at a time, and unpacks it only then."""
 
 
-def write(store: Store, night: date | None, window_days: int, path: str | PathLike[str]) -> None:
-    """Write the report of a night (None: the latest complete one)."""
-    html = _environment().get_template("report.html").render(read_whole(store, window_days, night, _context))
+def write(
+    store: Store, night: date | None, window_days: int, path: str | PathLike[str], title: str | None = None
+) -> None:
+    """Write the report of a night (None: the latest complete one).
+
+    `title` replaces the night and window, and leaves out the trend over nights, for findings that have none.
+    """
+    context = read_whole(store, window_days, night, _context)
+    html = _environment().get_template("report.html").render(context, title=title)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(html, encoding="utf-8")
 
@@ -58,6 +66,7 @@ def _environment() -> Environment:
         grids=grids,
         verdicts=verdicts,
         wording=wording,
+        packed=lambda html: base64.b64encode(zlib.compress(html.encode())).decode(),
         whole_table=findings.WHOLE_TABLE,
         style=Markup(assets.joinpath("report.css").read_text("utf-8")),
         scripts=[Markup(get_plotlyjs()), Markup(assets.joinpath("report.js").read_text("utf-8"))],

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from nightcal import tables
 from nightcal.errors import NightcalError, UsageError
 from nightcal.warehouse.store import Filter, Store
 
@@ -21,6 +22,8 @@ GROUP_KEY = (*VERSION_KEY, "question_type")
 WHOLE: Filter = ("slice_key", "=", ALL)
 READY: Filter = ("ready", "=", True)
 ATTEMPTS = 3
+# Arrow imports pandas to convert a timestamp, which would double the time that `show` takes.
+_RUN_COLUMNS = [column.name for column in tables.outputs()["runs"].columns if column.type != "timestamp"]
 
 
 def pick(row: Row, *columns: str) -> Row:
@@ -64,7 +67,7 @@ class Night:
 
     def unchanged(self) -> bool:
         """A run marks its night in `runs` before it touches another table, so that row tells for them all."""
-        return self.run in self.read("runs").to_pylist()
+        return self.run in self.read("runs", columns=_RUN_COLUMNS).to_pylist()
 
     def read(self, table: str, *where: Filter, columns: Sequence[str] | None = None) -> pa.Table:
         return self.read_runs([self.run], table, *where, columns=columns)
@@ -103,7 +106,7 @@ def _complete(run: Row) -> bool:
 
 
 def _choose(store: Store, window_days: int, night: date | None) -> Night:
-    every_run = sorted(store.read("runs").to_pylist(), key=lambda run: run["night"])
+    every_run = sorted(store.read("runs", columns=_RUN_COLUMNS).to_pylist(), key=lambda run: run["night"])
     runs = [run for run in every_run if run["window_days"] == window_days]
     asked = [run for run in runs if night in (None, run["night"])]
     if complete := [run for run in asked if _complete(run)]:

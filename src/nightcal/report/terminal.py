@@ -1,5 +1,7 @@
 """Findings for a terminal of 80 columns. Names reach Rich as `Text`, so none is read as markup."""
 
+from itertools import takewhile
+
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -10,7 +12,7 @@ from nightcal.report.attention import Item, Kind
 from nightcal.report.findings import Findings, Version
 from nightcal.report.grids import Grid
 
-SHOWN_VERSIONS = 15
+OVERVIEW_ROWS = 20
 WIDEST = 110
 _COLOURS = {
     Kind.BLOCKED: "red",
@@ -23,11 +25,14 @@ _COLOURS = {
 }
 
 
-def render(findings: Findings) -> None:
-    """Print what needs attention, then a lone version in detail, or an overview of several."""
+def render(findings: Findings, title: str | None = None) -> None:
+    """Print what needs attention, then a lone version in detail, or an overview of several.
+
+    `title` replaces the night and window, for findings that have neither.
+    """
     items = attention.by_kind(findings)
     lone = len(findings.versions) == 1
-    parts = [_heading(findings), _attention(items, None if lone else attention.SHOWN_PER_KIND)]
+    parts = [_heading(findings, title), _attention(items, None if lone else attention.shown_per_kind(items))]
     if lone:
         parts += _details(findings.versions[0], findings)
     elif findings.versions:
@@ -61,8 +66,9 @@ def _text(text: str, style: str = "") -> Text:
     return Text(wording.visible(text), style, overflow="fold")
 
 
-def _heading(findings: Findings) -> RenderableType:
-    return Text.assemble((f"Night {findings.run['night']}", "bold"), f", {wording.night_summary(findings)}")
+def _heading(findings: Findings, title: str | None = None) -> RenderableType:
+    name = _text(title or wording.night_name(findings), "bold")
+    return Text.assemble(name, f": {wording.night_summary(findings)}")
 
 
 def _attention(items: dict[Kind, list[Item]], limit: int | None) -> RenderableType:
@@ -82,13 +88,13 @@ def _attention(items: dict[Kind, list[Item]], limit: int | None) -> RenderableTy
 
 
 def _overview(versions: list[Version]) -> list[RenderableType]:
-    rows = [
-        ("" if place else wording.version_name(version), *row)
-        for version in versions[:SHOWN_VERSIONS]
-        for place, row in enumerate(grids.overview_rows(version))
-    ]
-    hidden = len(versions) - SHOWN_VERSIONS
-    more = f"… and {wording.count(hidden, 'more schema version')}. " if hidden > 0 else ""
+    rows: list[tuple[str, ...]] = []
+    hidden = len(versions)
+    for version in takewhile(lambda _: len(rows) < OVERVIEW_ROWS, versions):
+        first, *others = grids.overview_rows(version)
+        rows += [(wording.version_name(version), *first), *(("", *row) for row in others)]
+        hidden -= 1
+    more = f"… and {wording.count(hidden, 'more schema version')}. " if hidden else ""
     return [
         _table(Grid("", grids.OVERVIEW_HEADERS, rows, words=grids.OVERVIEW_WORDS), folding=(0,)),
         _text(f"{more}`nightcal show SCHEMA_ID` gives one in detail.", "dim"),

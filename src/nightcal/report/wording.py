@@ -90,12 +90,12 @@ def status(group: Group) -> str:
     return str(group.proposal["status"]).replace("_", " ")
 
 
+def night_name(findings: Findings) -> str:
+    return f"Night {findings.run['night']}, {findings.run['window_days']:,}-day window"
+
+
 def night_summary(findings: Findings) -> str:
-    run = findings.run
-    return (
-        f"{run['window_days']:,}-day window: {count(run['n_answers'], 'answer')}, "
-        f"{run['n_outcomes']:,} with an outcome"
-    )
+    return f"{count(findings.run['n_answers'], 'answer')}, {findings.run['n_outcomes']:,} with an outcome"
 
 
 def version_summary(version: Version) -> str:

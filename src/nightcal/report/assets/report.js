@@ -110,10 +110,19 @@ function draw(element) {
   }, { displayModeBar: false, responsive: true });
 }
 
+function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+}
+
 // Only versions on show are drawn, with a pause after each chart so that the page keeps responding.
 async function drawShown() {
-  const shown = document.body.classList.contains("one-at-a-time") ? ".version:target" : ".version";
-  for (const element of document.querySelectorAll(`${shown} [data-chart]`)) {
+  const chosen = document.querySelector("[data-packed]:target");
+  if (chosen && !chosen.firstChild) {
+    chosen.innerHTML = await unpack(chosen.dataset.packed);
+    chosen.scrollIntoView();
+  }
+  for (const element of (chosen ?? document).querySelectorAll("[data-chart]")) {
     if (!element.offsetParent) return;
     await draw(element);
     await new Promise((resume) => setTimeout(resume));

@@ -1,0 +1,102 @@
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import nightcal
+from nightcal.config import load
+from nightcal.report import views
+from nightcal.warehouse.engine import open_engine
+from nightcal.warehouse.store import open_store
+from tests.support.compare import differences
+from tests.support.lake import NIGHT
+
+PAGE = (Path(__file__).parents[2] / "docs" / "dashboards.md").read_text(encoding="utf-8")
+QUERIES = re.findall(r"(?s)```sql\n(.*?)```", PAGE)
+
+
+@pytest.fixture
+def duck(capsys, monkeypatch, tmp_path):
+    """Opens DuckDB on a warehouse, just as the page says to."""
+
+    def connect(published):
+        folder = tmp_path / "duck"
+        folder.mkdir(exist_ok=True)
+        monkeypatch.chdir(folder)
+        Path("views.sql").write_text(published.command(capsys, "views", "--bare-names")[1])
+        [recipe] = re.findall(r"(?s)```python\n(.*?)```", PAGE)
+        names = {}
+        exec(recipe.replace('"lake/calibration"', repr(published.config.output.path)), names)
+        return lambda query: names["db"].execute(query).fetchall()
+
+    return connect
+
+
+def test_the_page_lists_every_view():
+    assert re.findall(r"(?m)^\| `(\w+)` \|", PAGE) == list(views.VIEWS)
+
+
+def test_the_documented_queries_find_what_was_planted(desk, duck):
+    fresh, proposals, *others, languages, _, checks = map(duck(desk), QUERIES)
+    assert [row[0] for row in fresh] == [NIGHT]
+    assert {(row[0], row[-1]) for row in proposals} == {("ticket_triage", 7), ("reply_judge", 7)}
+    assert [row[:3] for row in languages] == [("customer_mood", 1, "tr")]
+    assert [(row[0], row[2]) for row in checks] == [("block", 0), ("warn", 0)]
+    assert all(others)
+
+
+def test_adding_up_a_view_counts_each_answer_once(desk, duck):
+    query, [run] = duck(desk), desk.rows("runs", night=NIGHT)
+    for rows in (
+        "latest_versions_30d",
+        "latest_types_30d",
+        "latest_bins_30d",
+        "daily_trend_30d",
+        f"nightly_trend_30d WHERE night = '{NIGHT}'",
+    ):
+        assert query(f"SELECT sum(n_answers), sum(n) FROM {rows}") == [(run["n_answers"], run["n_outcomes"])]
+    by_key = dict(query("SELECT slice_key, sum(n_answers) FROM latest_slices_30d GROUP BY slice_key"))
+    assert by_key == dict.fromkeys(["question_id", "language", "channel"], run["n_answers"])
+
+
+def test_unfinished_and_partial_nights_are_left_out(desk_copy, duck):
+    desk_copy.change("runs", f"night = '{NIGHT}'", status="publishing")
+    desk_copy.change("runs", f"night = '{NIGHT - timedelta(days=1)}'", partial=True)
+    latest = NIGHT - timedelta(days=2)
+    desk_copy.change("proposals", f"night = '{latest}' AND schema_id = 'reply_judge'", status="keep")
+    query = duck(desk_copy)
+    for view in views.VIEWS:
+        assert query(f"SELECT max(night) FROM {view}_30d") == [(latest,)]
+    assert query("SELECT schema_id, nights_stood FROM open_proposals_30d") == [("ticket_triage", 5)]
+
+
+@pytest.fixture
+def database(spark, tmp_path):
+    spark.sql(f"CREATE DATABASE dashboards LOCATION '{tmp_path / 'database'}'")
+    spark.catalog.setCurrentDatabase("dashboards")
+    yield "dashboards"
+    spark.catalog.setCurrentDatabase("default")
+    spark.sql("DROP DATABASE dashboards CASCADE")
+
+
+def test_spark_runs_the_printed_sql_and_agrees_with_duckdb(desk, duck, spark, database, capsys):
+    for statement in desk.command(capsys, "views")[1].split(";")[:-1]:
+        spark.sql(statement)
+    in_duckdb = duck(desk)
+    for query in QUERIES:
+        for found, expected in zip(spark.sql(query).collect(), in_duckdb(query), strict=True):
+            assert not differences(found, dict(enumerate(expected))), query
+
+
+def test_the_views_are_created_in_sparks_catalog(desk, spark, database):
+    config = load(desk.config, engine="spark", output={"database": database})
+    result = nightcal.run(config, NIGHT, spark)
+    with open_engine(config, spark) as engine, open_store(config, engine) as store:
+        views.create(store, config)
+        created = views.create(store, config)
+    assert set(created) == {
+        f"{database}.{row.viewName}" for row in spark.sql("SHOW VIEWS").collect() if not row.isTemporary
+    }
+    assert spark.sql("SELECT sum(n_answers) FROM latest_types_30d").first()[0] == result.n_answers
+    assert spark.sql("SELECT sum(nights_stood) FROM open_proposals_30d").first()[0] == result.n_proposed == 2
