@@ -25,6 +25,7 @@ from pydantic import (
 from nightcal import tables
 from nightcal.errors import UsageError, suggestion
 
+MAX_OPTIONS = 1_000
 MAX_SLICES = 20
 MAX_BINS = 200
 MAX_WINDOW_DAYS = 36_600

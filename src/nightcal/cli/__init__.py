@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, which keeps `--help` quick."""
 
+import gc
 import logging
 import os
 import signal
@@ -45,3 +46,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         print(f"nightcal: {error}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, NightcalError) else 1)
+    finally:
+        gc.freeze()  # Collecting Great Expectations' classes at exit takes most of a second.

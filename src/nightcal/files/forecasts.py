@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcal.config import MAX_OPTIONS
 from nightcal.files import scales, values
 from nightcal.files.cells import Cells
 from nightcal.files.settings import Scale
 from nightcal.files.sheet import quoted
 from nightcal.formats import system_one
-from nightcal.pipeline.join.scan import MAX_OPTIONS
 
 _TYPE_OF_FORM = {"probabilities": "choice", "noul": "noul", "confidence": "confidence"}
 

@@ -4,32 +4,23 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from nightcal import nights
 from nightcal.config import Config
 from nightcal.pipeline import profiles, shards, slices, sources
 from nightcal.pipeline.join.facts import FACTS
 from nightcal.pipeline.join.ledger import Ledger
-from nightcal.pipeline.join.orphans import count_older
-from nightcal.pipeline.join.resolve import Resolve
-from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES, Census, Scan, check_version_count
+from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
+from nightcal.pipeline.join.stages import join
 from nightcal.pipeline.measure.stage import SUMS, measure
 from nightcal.pipeline.measure.survey import Survey, refit
 from nightcal.pipeline.plan import Plan, Settings
 from nightcal.pipeline.results.stage import Summary, finish
-from nightcal.pipeline.timeline import Timeline
-from nightcal.pipeline.versions import SCORE, Version, describe
+from nightcal.pipeline.versions import Version
 from nightcal.quality.inspector import Inspector
 from nightcal.quality.verdict import WHOLE_TABLE, Verdict
 from nightcal.warehouse.engine import Engine
-from nightcal.warehouse.exchange import Exchange, Spool
-
-# Measuring a version costs about as much as this many bytes of rows, however few it has.
-_VERSION_BYTES = 200_000
+from nightcal.warehouse.exchange import Exchange, ShardKernel, Spool
 
 
 @dataclass(frozen=True)
@@ -54,21 +45,18 @@ def compute(
     today: date,
 ) -> Computed:
     count, settings = len(span.nights), Settings.of(config, span)
-    resolved, versions, fact_shards = _join(config, exchange, inputs, span)
-    ledger = Ledger(count)
-    for part in resolved.notes:
-        ledger.merge(part)
-    older = count_older(resolved, ledger.total("unmatched"), inputs.decisions, span)
+    joined = join(config, exchange, inputs, span)
+    versions, ledger = joined.versions, joined.ledger
 
     keys = len(settings.slice_keys)
-    survey = Survey(versions, count, keys + len(config.protocol_columns), settings.split, fact_shards)
-    surveyed = resolved.by_shard([FACTS], fact_shards, survey)
+    survey = Survey(versions, count, keys + len(config.protocol_columns), settings.split, joined.shards)
+    surveyed = joined.facts.by_shard([FACTS], joined.shards, survey)
     refits = refit([part for parts in surveyed.notes for part in parts], count)
     ranked = _spread(surveyed, slices.VALUE_COUNTS, partial(slices.rank_shard, count))
     rankings = slices.Rankings(ranked.notes, count, survey.keys)
 
     whole = [
-        profiles.night_profile(ledger, span, night, len(versions), int(older[night]), day == today)
+        profiles.night_profile(ledger, span, night, len(versions), day == today)
         for night, day in enumerate(span.nights)
     ]
     listed = inputs.version_rows is not None
@@ -95,7 +83,7 @@ def compute(
         for index, fits in refits.items()
     }
 
-    measured = resolved.by_shard([FACTS], fact_shards, partial(measure, plans, settings.split))
+    measured = joined.facts.by_shard([FACTS], joined.shards, partial(measure, plans, settings.split))
     finished = _spread(measured, SUMS, partial(finish, plans, run_id))
     summaries = [summary for part in finished.notes for summary in part]
     results = [
@@ -112,53 +100,7 @@ def compute(
     return Computed(finished, ledger, [*verdicts, *inspector.judge("version_results", results)], summaries)
 
 
-def _join(
-    config: Config, exchange: Exchange, inputs: sources.Inputs, span: nights.Span
-) -> tuple[Spool, list[Version], int]:
-    """Scan both inputs and resolve them into facts. Also gives the versions, and the facts' shard count."""
-    timeline, names, last = Timeline(span), sources.attributes(config), span.nights[-1]
-    parts = [[names[part] for part in parts] for parts in config.slice_parts.values()]
-    scan = Scan(timeline, config.timezone, parts, [names[column] for column in config.protocol_columns])
-    decisions = inputs.decisions.around("decided_at", span.first_day, last)
-    outcomes = inputs.outcomes.around("observed_at", None, last)
-    scanned = exchange.scan(
-        (decisions.selectExpr(*sources.decision_columns(inputs.decisions)), scan.decisions),
-        (outcomes.selectExpr(*sources.outcome_columns(inputs.outcomes)), scan.outcomes),
-    )
-    keys = {key for census in scanned.notes for key in census.versions}
-    check_version_count(len(keys))
-    versions = describe(keys, inputs.version_rows, config.inputs.decisions.logged == "raw")
-    ranges = _ranges(scanned.notes, versions)
-    resolve = Resolve(
-        timeline,
-        pa.array([version.key for version in versions], pa.string()),
-        np.array([version.current[SCORE] / version.logged_at[SCORE] for version in versions]),
-        ranges,
-        len(parts),
-    )
-    # A power of two divides the buckets evenly.
-    count = 1 << (shards.shard_count(scanned.sizes[DECISIONS] + scanned.sizes[OUTCOMES]) - 1).bit_length()
-    if count > shards.BUCKETS:
-        scanned, coarse = scanned.by_piece([DECISIONS, OUTCOMES], partial(shards.recut, count)), scanned
-        coarse.release()
-    resolved = scanned.by_shard([DECISIONS, OUTCOMES], count, resolve)
-    scanned.release()
-    return resolved, versions, ranges.count
-
-
-def _ranges(censuses: list[Census], versions: list[Version]) -> shards.Ranges:
-    index = {version.key: number for number, version in enumerate(versions)}
-    samples = [
-        (np.arange(len(versions)), np.zeros(len(versions), np.int64), np.full(len(versions), _VERSION_BYTES))
-    ]
-    for census in censuses:
-        numbers = np.array([*(index[key] for key in census.versions), len(versions)])
-        samples.append((numbers[census.version], census.position, census.size))
-    version, position, size = map(np.concatenate, zip(*samples, strict=True))
-    return shards.Ranges.balancing(version, position, size, shards.shard_count(int(size.sum())))
-
-
-def _spread(spool: Spool, channel: str, kernel: Any) -> Spool:
+def _spread(spool: Spool, channel: str, kernel: ShardKernel) -> Spool:
     """Run the kernel on as many shards as the channel's size calls for, and free the channel."""
     result = spool.by_shard([channel], shards.shard_count(spool.sizes[channel]), kernel)
     spool.release()

@@ -21,9 +21,7 @@ _DAILY_VOLUME = 20  # Under this many, chance alone can leave a day empty.
 _NO_FAULT = "no_distribution"  # A `box` answer is skipped and counted, but nothing is wrong with it.
 
 
-def night_profile(
-    ledger: Ledger, span: Span, night: int, versions: int, older: int, partial: bool
-) -> dict[str, Any]:
+def night_profile(ledger: Ledger, span: Span, night: int, versions: int, partial: bool) -> dict[str, Any]:
     def total(name: str) -> int:
         return int(ledger.total(name)[night])
 
@@ -51,8 +49,8 @@ def night_profile(
         "n_outcome_duplicates": total("outcome_duplicates"),
         "n_outcome_conflicts": outcomes_aside.get("conflict", 0),
         "n_invalid_outcomes": outcomes_aside.get("no_key", 0) + outcomes_aside.get("bad_time", 0),
-        "n_orphans": total("unmatched") - older,
-        "n_older": total("older") + older,
+        "n_orphans": total("unmatched"),
+        "n_older": total("older"),
         "n_early": total("early"),
         "days_since_decision": int(answers[::-1].nonzero()[0][0]) if answers.any() else None,
         "days_since_outcome": int(np.append(outcomes[::-1], 1).nonzero()[0][0])

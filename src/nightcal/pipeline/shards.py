@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from nightcal.pipeline.arrays import Array, coded, codes_of, factorize, numbers, offsets_of, plain
-from nightcal.warehouse.exchange import Piece
+from nightcal.warehouse.exchange import Piece, ShardKernel, Spool
 
 SHARD_BYTES = 48 << 20
 BUCKETS = 64
@@ -20,6 +21,20 @@ _SMALL_DICTIONARY = 256
 def shard_count(size: int) -> int:
     """Past BUCKETS shards, they first grow fourfold: the number of pieces is the square of the count."""
     return max(1, min(-(-size // SHARD_BYTES), BUCKETS), -(-size // (4 * SHARD_BYTES)))
+
+
+def chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Engines send small batches; each piece should be worth sending on."""
+    held, size = [], 0
+    for batch in batches:
+        if batch.num_rows:
+            held.append(batch)
+            size += batch.nbytes
+        if size >= 2 * SHARD_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
 
 
 def gather(pieces: list[pa.Table]) -> dict[str, pa.Array]:
@@ -50,12 +65,31 @@ def cut(channel: str, table: pa.Table, shard: Array) -> Iterator[Piece]:
             yield Piece(channel, number, piece)
 
 
-def recut(shards: int, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:
-    """Cut a scan's pieces finer, for an input that outgrows its buckets."""
+def by_hash(channel: str, table: pa.Table, count: int) -> Iterator[Piece]:
+    shard = bucket(table, count)
+    yield from cut(channel, table.take(by_shard(shard)), shard)
+
+
+def bucket(table: pa.Table, count: int) -> Array:
+    """`count` is a power of two."""
+    return numbers(table["hash"]) & (count - 1)
+
+
+def by_decision(scanned: Spool, channels: list[str], kernel: ShardKernel) -> Spool:
+    """Run the kernel on shards made of a scan's buckets, and free the scan."""
+    count = 1 << (shard_count(sum(scanned.sizes[channel] for channel in channels)) - 1).bit_length()
+    if count > BUCKETS:
+        scanned, coarse = scanned.by_piece(channels, partial(_recut, count)), scanned
+        coarse.release()
+    result = scanned.by_shard(channels, count, kernel)
+    scanned.release()
+    return result
+
+
+def _recut(count: int, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:
     for channel, tables in pieces.items():
         for table in tables:
-            shard = numbers(table["hash"]) % shards
-            yield from cut(channel, table.take(by_shard(shard)), shard)
+            yield from by_hash(channel, table, count)
 
 
 @dataclass(frozen=True)

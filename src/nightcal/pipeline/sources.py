@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 PER_ANSWER = ("question_id", "question_type")
 """Slices on these take nightcal's own column, which may come out of JSON."""
 
+HASH = "xxhash64(CAST(decision_id AS STRING)) AS hash"
+
+_KEY_COLUMNS = ("CAST(decision_id AS STRING) AS decision_id", HASH)
 _TEXT = (types.StringType, types.VarcharType, types.CharType)
 _KEY = (*_TEXT, types.IntegralType, types.DecimalType)
 _NUMBER = (*_TEXT, types.NumericType, types.NullType)
@@ -58,6 +61,10 @@ class Input:
     stored: dict[str, types.DataType]
     timezone: str
 
+    def is_dated(self, column: str) -> bool:
+        """Whether the engine can tell the column's days exactly. Text is read in the kernels."""
+        return column in self.stored and not isinstance(self.stored[column], _TEXT)
+
     def days(self, column: str, first: date | None, last: date) -> str:
         """SQL that holds for times on these days. Text is left to the engine's own reading of it."""
         stored = self.stored[column]
@@ -67,7 +74,7 @@ class Input:
 
     def around(self, column: str, first: date | None, last: date) -> DataFrame:
         """At least the rows of these days and those without a time, so that other files are skipped."""
-        if column not in self.stored or isinstance(self.stored[column], _TEXT):
+        if not self.is_dated(column):
             return self.frame
         return self.frame.where(f"({self.days(column, first, last)}) OR {column} IS NULL")
 
@@ -159,7 +166,7 @@ def open_input(engine: Engine, config: Config, name: str) -> Input:
 
 def decision_columns(decisions: Input) -> list[str]:
     """What a scan sends to its kernel. Option names go as one text, far cheaper to convert than a map."""
-    found, columns = decisions.stored, _key_columns()
+    found, columns = decisions.stored, [*_KEY_COLUMNS]
     for column, stored in found.items():
         if column in ("noul", "confidence"):
             columns.append(f"TRY_CAST({column} AS DOUBLE) AS {column}")
@@ -182,7 +189,7 @@ def decision_columns(decisions: Input) -> list[str]:
 
 
 def outcome_columns(outcomes: Input) -> list[str]:
-    return [*_key_columns(), *(column for column in outcomes.stored if column != "decision_id")]
+    return [*_KEY_COLUMNS, *(column for column in outcomes.stored if column != "decision_id")]
 
 
 def version_rows(engine: Engine, config: Config) -> list[dict[str, Any]]:
@@ -251,11 +258,6 @@ def _element(stored: types.DataType) -> types.DataType:
     if isinstance(stored, types.MapType):
         return stored.valueType
     return stored.elementType if isinstance(stored, types.ArrayType) else types.NullType()
-
-
-def _key_columns() -> list[str]:
-    text = "CAST(decision_id AS STRING)"
-    return [f"{text} AS decision_id", f"CAST(xxhash64({text}) & 2147483647 AS INT) AS hash"]
 
 
 def _aliased(expressions: dict[str, str]) -> list[str]:

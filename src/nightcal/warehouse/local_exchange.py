@@ -18,6 +18,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
 
 from nightcal.warehouse.exchange import (
     DRIVER,
@@ -105,7 +106,8 @@ class _LocalSpool(Spool):
 
     def _run(self, tasks: Iterable[list[_Address]], kernel: ShardKernel) -> Spool:
         folder = self._exchange.new_folder()
-        written = self._exchange.pool.map(partial(_task, kernel, folder), tasks)
+        with threadpool_limits(1, "blas"):  # The tasks already fill every core.
+            written = list(self._exchange.pool.map(partial(_task, kernel, folder), tasks))
         return _LocalSpool(self._exchange, folder, [address for task in written for address in task])
 
 

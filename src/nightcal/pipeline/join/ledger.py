@@ -27,7 +27,7 @@ class Ledger:
         """Count each row on the nights of its mask."""
         if nights.any():
             groups, masks, weights = tally(np.zeros(len(nights), np.int8) if group is None else group, nights)
-            self._add(name, count_by_night(groups, size, masks, weights, self.nights))
+            self.add(name, count_by_night(groups, size, masks, weights, self.nights))
 
     def set_aside(
         self, name: tuple[str, str], nights: Array, keys: pa.Table, version: Array, size: int
@@ -40,7 +40,7 @@ class Ledger:
 
     def merge(self, other: Self) -> None:
         for name, counts in other.counts.items():
-            self._add(name, counts)
+            self.add(name, counts)
         for source_and_reason, sample in other.samples.items():
             self._sample(source_and_reason, sample)
 
@@ -58,7 +58,7 @@ class Ledger:
         rows = self.samples[name]
         return rows.filter(on(numbers(rows["nights"]), night))[:SAMPLE_ROWS].drop_columns("nights")
 
-    def _add(self, name: str | tuple[str, str], counts: Array) -> None:
+    def add(self, name: str | tuple[str, str], counts: Array) -> None:
         self.counts[name] = self.counts.get(name, 0) + counts
 
     def _sample(self, name: tuple[str, str], rows: pa.Table) -> None:

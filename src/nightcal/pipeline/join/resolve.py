@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,9 +20,10 @@ from nightcal.pipeline.arrays import (
     plain,
     ranges,
     reduce_by,
-    text_hashes,
 )
+from nightcal.pipeline.join import agreement
 from nightcal.pipeline.join.facts import Labels, send_facts
+from nightcal.pipeline.join.history import HISTORY, UNMATCHED, in_history
 from nightcal.pipeline.join.labels import OUT_OF_SCHEMA, UNREADABLE
 from nightcal.pipeline.join.ledger import Ledger
 from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
@@ -30,11 +31,14 @@ from nightcal.pipeline.join.scoring import Scored
 from nightcal.pipeline.timeline import UNDATED, Timeline, latest
 from nightcal.warehouse.exchange import Piece, note
 
-UNMATCHED = "unmatched"
-UNMATCHED_SCHEMA = pa.schema({"decision_id": pa.string(), "nights": pa.int64()})
-
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_KEYED = {"decision_id": pa.string(), "question": _TEXT, "at": pa.int64(), "day": pa.int32()}
+_KEYED = {
+    "decision_id": pa.string(),
+    "hash": pa.int64(),
+    "question": _TEXT,
+    "at": pa.int64(),
+    "day": pa.int32(),
+}
 _EMPTY = {
     DECISIONS: {
         **_KEYED,
@@ -65,6 +69,7 @@ class Resolve:
         measured = shard.settle_answers()
         labels = shard.settle_outcomes(measured)
         yield from shard.unmatched_outcomes()
+        shard.note_history(pieces)
         yield note(shard.ledger)
         yield from send_facts(
             answers,
@@ -115,7 +120,9 @@ class _Shard:
 
     def settle_answers(self) -> Array:
         """The nights on which each answer row is measured. The others are accounted for."""
-        standing = latest(self.key, self.at, self.eligible, self._content, self._protocol)
+        content = partial(agreement.content, self.answers, self.scored, self.plan.slice_keys)
+        protocol = partial(agreement.protocol, self.answers, self.plan.slice_keys)
+        standing = latest(self.key, self.at, self.eligible, content, protocol)
         keys, groups = _keys(self.answers), self.no_version + 1
         aside = {
             "no_key": self.in_window * self.keyless,
@@ -181,6 +188,12 @@ class _Shard:
         ledger.count("early", nights * (~undated & (self.seen_at[seen] < self.at[row])))
         return Labels(row, nights, position, texts.take(seen))
 
+    def note_history(self, pieces: Mapping[str, list[Any]]) -> None:
+        """Account for outcomes from before the span that came as hashes only."""
+        if pieces[HISTORY]:
+            self.ledger.count("skimmed_over", self.eligible * in_history(self.answers["hash"], pieces))
+            self.ledger.count("outcomes_by_day", self.timeline.known[:1], size=self.timeline.after)
+
     def unmatched_outcomes(self) -> Iterator[Piece]:
         """Outcomes of the window that have no answer in it. Only older history can explain some."""
         nights = self._by_key(self.seen_key, self.seen_in_window & self.known) & ~self._by_key(
@@ -199,8 +212,8 @@ class _Shard:
         unexplained = nights[keys] & ~older
         self.ledger.count("unmatched", unexplained)
         if unexplained.any():
-            ids = self.outcomes["decision_id"].take(example[keys[unexplained != 0]])
-            yield Piece(UNMATCHED, 0, pa.table({"decision_id": ids, "nights": unexplained[unexplained != 0]}))
+            left = pa.table({"hash": self.outcomes["hash"].take(example[keys]), "nights": unexplained})
+            yield Piece(UNMATCHED, 0, left.filter(unexplained != 0))
 
     def _join(self, measured: Array, standing: Array) -> tuple[Array, Array]:
         """Every pair of an answer row and an outcome row that share a key and count on some night."""
@@ -214,47 +227,6 @@ class _Shard:
     def _by_key(self, key: Array, nights: Array) -> Array:
         return reduce_by(np.bitwise_or, key, self.keys, nights)
 
-    def _content(self, rows: Array) -> Array:
-        """A 64-bit digest of the contract's and the slices' columns. The order of options is left out."""
-        scored = self.scored
-        named = np.where(
-            scored.options.sizes[scored.options.of_row[rows]] == scored.sizes[rows], scored.sizes[rows], 0
-        )
-        owner, entry = ranges(scored.starts[rows], named)
-        names = scored.options.name_at(rows[owner], entry - scored.starts[rows[owner]])
-        digest = reduce_by(
-            np.add, owner, len(rows), _mixed(_mixed(_bits(names)) ^ _bits(scored.values[entry]))
-        )
-        compared = ["version", "kind", "answer", "abstained", "confidence", "unit"]
-        for name in (*compared, *(f"key_{number}" for number in range(self.plan.slice_keys))):
-            if name in self.answers:
-                column = self.answers[name].take(rows)
-                values = codes_of(column) if pa.types.is_dictionary(column.type) else numbers(column)
-                digest = _mixed(digest ^ _bits(values))
-        return digest
-
-    def _protocol(self, rows: Array) -> Array:
-        """Rows that agree may differ in a protocol column: choose among them by value, not by order."""
-        digest, number = np.zeros(len(rows), np.uint64), self.plan.slice_keys
-        while (column := self.answers.get(f"key_{number}")) is not None:
-            digest, number = (
-                _mixed(digest ^ text_hashes(column.dictionary)[codes_of(column)[rows]]),
-                number + 1,
-            )
-        return digest
-
 
 def _keys(columns: Mapping[str, pa.Array]) -> pa.Table:
     return pa.table({name: columns[name] for name in ("decision_id", "question")})
-
-
-def _bits(values: Array) -> Array:
-    """Equal numbers get equal bits: every NaN is one value, and so are 0 and -0."""
-    if values.dtype.kind == "f":
-        return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-    return values.astype(np.uint64)
-
-
-def _mixed(bits: Array) -> Array:
-    mixed: Array = pd.util.hash_array(bits + np.uint64(1))
-    return mixed

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcal.config import MAX_OPTIONS
 from nightcal.errors import UsageError
 from nightcal.formats import system_one, times
 from nightcal.pipeline import shards
@@ -30,7 +31,6 @@ from nightcal.pipeline.versions import CONFIDENCE, KINDS, MAX_VERSIONS, NOUL, ve
 from nightcal.warehouse.exchange import Piece, note
 
 DECISIONS, OUTCOMES = "decisions", "outcomes"
-MAX_OPTIONS = 1_000
 
 _SAMPLE_ROWS = 512
 _BYTES_PER_ROW = 80
@@ -55,7 +55,7 @@ class Scan:
     protocols: list[str]
 
     def decisions(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Piece]:
-        for chunk in _chunks(batches):
+        for chunk in shards.chunks(batches):
             at = self._instants(chunk["decided_at"])
             day = self.timeline.day(at)
             inside = (at == UNDATED) | ((day > 0) & (day < self.timeline.after))
@@ -64,7 +64,7 @@ class Scan:
                 yield from self._answers(_per_answer(chunk if inside.all() else chunk.filter(inside)))
 
     def outcomes(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Piece]:
-        for chunk in _chunks(batches):
+        for chunk in shards.chunks(batches):
             given = _optional(chunk, "observed_at", pa.timestamp("us", "UTC"))
             at = self._instants(given)
             day = self.timeline.day(at)
@@ -73,10 +73,8 @@ class Scan:
                 unreadable = (at == UNDATED) & ~_blank(given)
             columns = {**_keys(chunk), "at": at, "day": day, "unreadable_time": unreadable}
             table = pa.table({**columns, "label": _nullable(_optional(chunk, "label", pa.string()))})
-            shard = numbers(table["hash"]) % shards.BUCKETS
-            order = shards.by_shard(shard)
-            order = order[day[order] < self.timeline.after]
-            yield from shards.cut(OUTCOMES, table.take(order), shard[order])
+            known = day < self.timeline.after
+            yield from shards.by_hash(OUTCOMES, table if known.all() else table.filter(known), shards.BUCKETS)
 
     def _answers(self, chunk: pa.Table) -> Iterator[Piece]:
         attributes = {name for parts in (*self.slices, self.protocols) for name in parts}
@@ -100,7 +98,7 @@ class Scan:
         for number, parts in enumerate([*self.slices, *([name] for name in self.protocols)]):
             columns[f"key_{number}"] = slice_column([encoded[name] for name in parts])
         table = pa.table(columns)
-        shard = numbers(table["hash"]) % shards.BUCKETS
+        shard = shards.bucket(table, shards.BUCKETS)
         order = shards.by_shard(shard)
         table = table.take(order).append_column("values", values.take(source[order]))
         yield note(_census(table))
@@ -108,20 +106,6 @@ class Scan:
 
     def _instants(self, column: pa.ChunkedArray) -> Array:
         return numbers(times.instants(plain(column), self.timezone).cast(pa.int64()), UNDATED)
-
-
-def _chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Engines send small batches; each piece should be worth sending on."""
-    held, size = [], 0
-    for batch in batches:
-        if batch.num_rows:
-            held.append(batch)
-            size += batch.nbytes
-        if size >= 2 * shards.SHARD_BYTES:
-            yield pa.Table.from_batches(held)
-            held, size = [], 0
-    if held:
-        yield pa.Table.from_batches(held)
 
 
 def _per_answer(chunk: pa.Table) -> pa.Table:
@@ -149,7 +133,7 @@ def _keys(chunk: pa.Table, questions: pa.DictionaryArray | None = None) -> dict[
     if blank.any():  # These would all hash to one shard.
         ids, hashes = (
             pc.if_else(blank, None, ids),
-            np.where(blank, np.arange(len(blank), dtype=np.int32), hashes),
+            np.where(blank, np.arange(len(blank)), hashes),
         )
     questions = encode(chunk["question_id"]) if questions is None else questions
     names = pc.if_else(_blank(questions.dictionary), None, questions.dictionary)
