@@ -12,14 +12,15 @@ SECRET = "hunter2-hunter2"
     ("text", "cause"),
     [
         (
-            "An error occurred while calling o1.save.\n: org.apache.spark.SparkException: Job aborted\n\tat a.b(C)\n"
-            "Caused by: java.io.IOException: No space left on device\n\tat d.e(F)\n",
+            "An error occurred while calling o1.save.\n: org.apache.spark.SparkException: Aborted\n"
+            "\tat a.b(C)\nCaused by: java.io.IOException: No space left on device\n\tat d.e(F)\n",
             "No space left on device",
         ),
         ("[CAST_INVALID_INPUT] Not a number. SQLSTATE: 22018\n== SQL ==\nx", "Not a number"),
         (
-            'From the worker:\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\n    ^^^\n'
-            '  File "b.py", line 2, in g\n    h()\nOSError: [Errno 28] No space left on device\n',
+            'From the worker:\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n'
+            '    g()\n    ^^^\n  File "b.py", line 2, in g\n    h()\n'
+            "OSError: [Errno 28] No space left on device\n",
             "OSError: [Errno 28] No space left on device",
         ),
         ("error in DataFusion: Error during planning: no such function", "no such function"),

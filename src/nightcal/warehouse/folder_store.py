@@ -117,7 +117,7 @@ def latest_version(location: str) -> int:
 
 def inside_table(location: object) -> UsageError:
     return UsageError(
-        f"{location} is a Delta table, whose next vacuum would delete tables written inside it. "
+        f"{location} belongs to a Delta table, whose next vacuum would delete tables written there. "
         "Set `output.path` to a folder of its own."
     )
 

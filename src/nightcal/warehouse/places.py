@@ -32,7 +32,7 @@ def for_hadoop(location: str) -> str:
 
 
 def delta_name(path: str) -> str:
-    return "delta.`{}`".format(for_hadoop(path).replace("`", "``"))
+    return "delta.`{}`".format(path.replace("`", "``"))
 
 
 def sql_text(text: str) -> str:

@@ -87,7 +87,7 @@ class SparkEngine(Engine):
         if source.table:
             _ = self.spark.table(source.table).schema  # From here on, it is known to be a name that exists.
         try:
-            name = delta_name(source.path) if source.path else source.table
+            name = delta_name(for_hadoop(source.path)) if source.path else source.table
             return int(self.spark.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0]["version"])
         except AnalysisException:
             if source.path:
@@ -175,7 +175,7 @@ def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[No
                 if before != value:
                     spark.conf.set(key, value)
                     stack.callback(_restore, spark, key, before)
-            except PySparkException:
+            except AnalysisException:
                 # Static properties, and those that a managed runtime withholds, stay as they are.
                 if key == "spark.sql.session.timeZone":
                     raise

@@ -128,6 +128,8 @@ class SparkStore(Store):
             frame = self._spark.read.format("delta").load(path)
             return frame if frame.columns else None
         except AnalysisException as error:
+            if error.getCondition() == "DELTA_INVALID_PARTITION_PATH":  # Delta found a table above the path.
+                raise inside_table(self.location) from None
             if error.getCondition() in _NOT_DELTA:
                 return None
             raise
