@@ -13,18 +13,18 @@ from nightcal.config import Config, Section
 NOTICE = "<!-- Written by `python docs/references.py` from {}. Edit that, not this page. -->"
 
 TABLES_INTRO = """\
-nightcal reads three input tables and never changes them. Where yours use other names or types, map them with
-`columns` in the [config](config.md).
+nightcal reads three input tables and never changes them. Where yours use other names or types, map them
+with `columns` in the [config](config.md).
 
-The outputs are Delta tables, partitioned by `night` and `window_days`. A figure that is unknown is null, never
-NaN. A night is whole only where `runs` says `complete` with the same `run_id`, and several tables hold `all`
-rows beside their parts: the [dashboard views](dashboards.md) take care of both. The formulas are in
+The outputs are Delta tables, partitioned by `night` and `window_days`. A figure that is unknown is null,
+never NaN. A night is whole only where `runs` says `complete` with the same `run_id`, and several tables hold
+`all` rows beside their parts: the [dashboard views](dashboards.md) take care of both. The formulas are in
 [methods](methods.md)."""
 
 CONFIG_INTRO = """\
-Commands read `nightcal.yml`, or the file named with `-c`; `nightcal init` writes a commented one. An unknown key
-is an error. Each input takes exactly one of `path` and `table`, and the output one of `path` and `database`.
-`[]` stands for an item of a list."""
+Commands read `nightcal.yml`, or the file named with `-c`; `nightcal init` writes a commented one. An
+unknown key is an error. Each input takes exactly one of `path` and `table`, and the output one of `path` and
+`database`. `[]` stands for an item of a list."""
 
 _BOUNDS = {"ge": "≥ {}", "gt": "> {}", "le": "≤ {}", "lt": "< {}", "max_length": "up to {} items"}
 

@@ -14,7 +14,7 @@ SERVED = version(abstain_threshold=0.8, choice=1.2, noul=0.9, score=1.7, confide
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    """Choices and lone scores that are overconfident, yes/no answers that are too few, and no `score` traffic."""
+    """Overconfident choices and lone scores, too few yes/no answers, and no `score` traffic."""
     lake = Lake(tmp_path_factory.mktemp("mixed"), target_errors=[0.0001, 0.2])
     rows = traffic("s", 4000, needs=2.5, served_at=1.2)
     for i in range(4000, 4450):

@@ -42,6 +42,8 @@ def test_blocks_drift_and_what_no_temperature_fixes_are_told(awkward):
         "answers_set_aside",
     }
     assert [s.partition(" v1: ")[0] for s in said[Kind.DRIFT]] == ["drifting"]
+    [drift] = attention.by_kind(found)[Kind.DRIFT]
+    assert "Expected" not in drift.sentence and drift.advice.startswith("Expected")
     [no_fix] = said[Kind.NO_FIX]
     assert no_fix.startswith("always wrong v1 is miscalibrated on choice answers (ECE 0.900) but keeps")
     assert any(

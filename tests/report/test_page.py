@@ -82,3 +82,11 @@ def test_a_night_without_decisions_still_gets_a_report(desk_copy, capsys, tmp_pa
     assert desk_copy.command(capsys, "run", "--night", "2026-06-01")[0] == 3
     assert "Blocked" in desk_copy.command(capsys, "show")[1]
     assert "no_decisions" in desk_copy.report(tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_title_stands_in_for_a_lone_night(awkward, tmp_path):
+    with awkward.store() as store:
+        page.write(store, None, awkward.config.window_days, tmp_path / "file.html", title="<i>.csv")
+    html = (tmp_path / "file.html").read_text(encoding="utf-8")
+    assert "<h1>&lt;i&gt;.csv</h1>" in html
+    assert 'data-chart="risk"' in html and 'data-chart="history"' not in html

@@ -6,7 +6,7 @@ from tests.support.lake import START
 
 
 def test_a_bad_slice_is_found_and_noise_is_not(lake):
-    """Schemas of eight slices with 250 outcomes each: calibrated, evenly overconfident, or with one bad slice."""
+    """Schemas of 8 slices of 250 outcomes: calibrated, evenly overconfident, or with one bad slice."""
     rng, each = np.random.default_rng(0), 2000
     kinds = np.repeat(["calibrated", "overconfident", "planted"], 20)
     schema, team = np.divmod(np.arange(len(kinds) * each), each)

@@ -1,5 +1,6 @@
 """What needs attention tonight, a sentence each."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -34,6 +35,8 @@ class Item:
     """What follows the version's name, with its leading space or colon."""
     weight: float = 0
     """Within a kind, the heaviest comes first."""
+    advice: str = ""
+    """The rest of a check's message, for where there is room."""
 
     @property
     def sentence(self) -> str:
@@ -44,7 +47,8 @@ def by_kind(findings: Findings) -> dict[Kind, list[Item]]:
     items = list(_of_night(findings))
     for version in findings.versions:
         if not version.superseded:
-            items += [*_of_checks(version), *_of_types(version, findings), *of_slices(version)]
+            items += [_of_check(check, version) for check in version.failed_checks]
+            items += [*_of_types(version, findings), *of_slices(version)]
     items.sort(key=lambda item: (item.version is not None, -item.weight))
     return {kind: own for kind in Kind if (own := [item for item in items if item.kind is kind])}
 
@@ -75,13 +79,14 @@ def _of_night(findings: Findings) -> Iterator[Item]:
             Kind.WARNING, None, f"A later night, {night}, is half published: its run is going or was stopped."
         )
     for check in findings.table_checks:
-        yield Item(check_kind(check), None, check["message"])
+        yield _of_check(check, None)
 
 
-def _of_checks(version: Version) -> Iterator[Item]:
-    traffic = version.whole.metrics["n_answers"] if version.whole else 0
-    for check in version.failed_checks:
-        yield Item(check_kind(check), version, f": {check['message']}", traffic)
+def _of_check(check: Row, version: Version | None) -> Item:
+    # A message says what was seen, then what was expected and what to do.
+    seen, *rest = re.split(r"(?s) (Expected\b(?!.* Expected\b).*)", check["message"])
+    traffic = version.whole.metrics["n_answers"] if version and version.whole else 0
+    return Item(check_kind(check), version, f": {seen}" if version else seen, traffic, "".join(rest))
 
 
 def _of_types(version: Version, findings: Findings) -> Iterator[Item]:

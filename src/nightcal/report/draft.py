@@ -122,7 +122,7 @@ def summary(draft: Row) -> str:
     base, before, after = evidence["based_on_version"], evidence["before"], evidence["after"]
     lines = [f"Drafted {draft['schema_id']!r} v{draft['version']} from v{base}. Nothing is published."]
     if draft["version"] > base + 1:
-        lines.append(f"  v{draft['version'] - 1} exists already, and the draft has none of its changes.")
+        lines.append(f"  v{draft['version'] - 1} exists already; this draft builds on v{base} all the same.")
     lines += [
         f"  {name} temperature: {exact(row['current_temperature'])} → {exact(row['proposed_temperature'])}"
         for name, row in evidence["by_type"].items()

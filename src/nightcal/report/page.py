@@ -26,7 +26,7 @@ def write(
 ) -> None:
     """Write the report of a night (None: the latest complete one).
 
-    `title` replaces the night and window, and leaves out the trend over nights, for findings that have none.
+    `title` replaces the night and window. A titled report of a lone night, such as a file's, shows no trend.
     """
     context = read_whole(store, window_days, night, _context)
     html = _environment().get_template("report.html").render(context, title=title)

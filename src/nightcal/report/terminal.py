@@ -1,7 +1,5 @@
 """Findings for a terminal of 80 columns. Names reach Rich as `Text`, so none is read as markup."""
 
-from itertools import takewhile
-
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -79,7 +77,10 @@ def _attention(items: dict[Kind, list[Item]], limit: int | None) -> RenderableTy
     for kind, own in items.items():
         shown = own[:limit]
         for item in shown:
-            table.add_row(_text(kind.value, _COLOURS[kind]), _text(item.sentence))
+            text = _text(item.sentence)
+            if item.advice and (limit is None or kind is Kind.BLOCKED):
+                text.append(_text(f" {item.advice}", "dim"))
+            table.add_row(_text(kind.value, _COLOURS[kind]), text)
         if len(own) > len(shown):
             table.add_row(
                 "", _text(f"… and {len(own) - len(shown):,} more; `nightcal report` has them all.", "dim")
@@ -90,7 +91,9 @@ def _attention(items: dict[Kind, list[Item]], limit: int | None) -> RenderableTy
 def _overview(versions: list[Version]) -> list[RenderableType]:
     rows: list[tuple[str, ...]] = []
     hidden = len(versions)
-    for version in takewhile(lambda _: len(rows) < OVERVIEW_ROWS, versions):
+    for version in versions:
+        if len(rows) >= OVERVIEW_ROWS:
+            break
         first, *others = grids.overview_rows(version)
         rows += [(wording.version_name(version), *first), *(("", *row) for row in others)]
         hidden -= 1

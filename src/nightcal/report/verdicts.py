@@ -2,7 +2,7 @@
 
 from nightcal.report import standing
 from nightcal.report.findings import Findings, Group
-from nightcal.report.wording import KEPT_BECAUSE, answers, count, exact, percent, score
+from nightcal.report.wording import KEPT_BECAUSE, answers, count, exact, factor, percent, score
 
 
 def lacking(group: Group, findings: Findings) -> int:
@@ -23,9 +23,9 @@ def proposal(group: Group, findings: Findings) -> str:
     current, proposed = row["current_temperature"], row["proposed_temperature"]
     fault = "overconfident" if proposed > (current or 1) else "underconfident"
     if not group.enters_draft:
-        change = f"rescaling the logged score by a temperature factor of {proposed / (current or 1):.4g}"
+        change = f"rescaling the logged score by a temperature factor of {factor(group)}"
     elif current is None:
-        change = f"multiplying the temperature by {exact(proposed)}"
+        change = f"multiplying the temperature by {factor(group)}"
     else:
         way = "raising" if proposed > current else "lowering"
         change = f"{way} the temperature from {exact(current)} to {exact(proposed)}"

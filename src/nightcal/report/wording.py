@@ -78,12 +78,18 @@ def slice_name(row: Row) -> str:
     return f"{row['slice_key']} = {row['slice_value']}"
 
 
+def factor(group: Group) -> str:
+    return f"{group.proposal['proposed_temperature'] / (group.proposal['current_temperature'] or 1):.4g}"
+
+
 def temperature(group: Group) -> str:
-    """The current temperature and any proposal. With an unknown current one, the proposal is a factor."""
+    """The current temperature and any proposal. One that cannot be published as it is, is a factor."""
     current, proposed = group.proposal["current_temperature"], group.proposal["proposed_temperature"]
     if proposed is None:
         return exact(current)
-    return f"×{exact(proposed)}" if current is None else f"{exact(current)} → {exact(proposed)}"
+    if current is None or not group.enters_draft:
+        return f"×{factor(group)}"
+    return f"{exact(current)} → {exact(proposed)}"
 
 
 def status(group: Group) -> str:

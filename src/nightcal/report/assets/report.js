@@ -18,7 +18,7 @@ function reliability({ current, fitted, proposed }) {
     [current, "Current", colour("current")],
     [fitted, proposed ? "Proposed" : "Fitted, not proposed", colour(proposed ? "proposed" : "quiet")],
   ].filter(([bins]) => bins.n);
-  const start = Math.min(...curves.map(([bins]) => bins.lo[0]));
+  const start = Math.min(0.5, ...curves.map(([bins]) => bins.lo[0]));
   const traces = curves.flatMap(([bins, name, color], place) => {
     const width = bins.n.map((_, i) => (0.84 * (bins.hi[i] - bins.lo[i])) / curves.length);
     return [{
