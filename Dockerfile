@@ -23,8 +23,10 @@ RUN python -m venv /opt/nightcal \
 FROM base
 
 COPY --from=build /opt/nightcal /opt/nightcal
-RUN useradd --uid 10001 --create-home nightcal && install -d --owner nightcal /data
-USER 10001
+# Spark does not start as a user that /etc/passwd lacks, so another one is chosen here, not at `docker run`.
+ARG USER_ID=10001
+RUN useradd --no-log-init --uid "$USER_ID" --create-home nightcal && install -d --owner nightcal /data
+USER $USER_ID
 WORKDIR /data
 
 # tini reaps the Python workers that Spark leaves behind, and passes signals on.
