@@ -7,6 +7,7 @@ version has three measured question types, one that is not ready, two proposals 
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -52,25 +53,35 @@ def for_many_versions(rows: pa.Table, n_versions: int) -> pa.Table:
     return pa.concat_tables([rows.filter(~own), replace(one.take(row), schema_id=names)])
 
 
+def write_copies(table: Path, rows: pa.Table, n_versions: int, n_nights: int) -> None:
+    many, rng = for_many_versions(rows, n_versions), np.random.default_rng(0)
+    for nights_ago in reversed(range(n_nights)):  # a commit a night, as runs leave them
+        night = LAST_NIGHT - timedelta(days=nights_ago)
+        # Equal figures on every night would compress better than real ones.
+        varied = {
+            name: pc.multiply(many[name], rng.uniform(0.8, 1.2, len(many)))
+            for name in ("ece", "ece_noise_floor")
+            if nights_ago and name in many.column_names
+        }
+        ids = {"night": pa.repeat(night, len(many)), "run_id": pa.repeat(str(night), len(many))}
+        dated = replace(many, **ids, **varied)
+        write_deltalake(table, dated, mode="append", partition_by=[*tables.PARTITION_COLUMNS])
+
+
 def build_tables(folder: Path, n_versions: int, n_nights: int) -> None:
     config_file = build(folder, LAST_NIGHT)
-    nights = [LAST_NIGHT - timedelta(days=n) for n in reversed(range(n_nights))]
     for name, rows in one_real_night(config_file).items():
-        many = for_many_versions(rows, n_versions)
-        for night in nights:  # a commit a night, as runs leave them
-            dated = replace(many, night=pa.repeat(night, len(many)), run_id=pa.repeat(str(night), len(many)))
-            write_deltalake(
-                folder / "copies" / name, dated, mode="append", partition_by=[*tables.PARTITION_COLUMNS]
-            )
+        write_copies(folder / "copies" / name, rows, n_versions, n_nights)
     settings = yaml.safe_load(config_file.read_text()) | {"output": {"path": "copies"}}
     (folder / "copies.yml").write_text(yaml.safe_dump(settings))
 
 
 def time_command(folder: Path, *arguments: str) -> None:
-    started = time.perf_counter()
+    before = os.times()
     command = [sys.executable, "-m", "nightcal", *arguments, "-c", "copies.yml"]
-    printed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
-    print(f"{' '.join(arguments)}: {time.perf_counter() - started:.2f} s, {len(printed.splitlines())} lines")
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    _, _, user, system, elapsed = np.subtract(os.times(), before)
+    print(f"{' '.join(arguments)}: {elapsed:.2f} s ({user + system:.2f} s of CPU)")
 
 
 def use_page(path: Path, name: str) -> None:

@@ -97,10 +97,10 @@ def test_a_night_republished_while_it_is_read_is_read_again(desk_copy, schema_id
     with desk_copy.store() as store:
         read, reruns = store.read, []
 
-        def read_after_a_rerun(table, *arguments):
+        def read_after_a_rerun(table, *arguments, **options):
             if table == ("metrics" if schema_id else "proposals") and not reruns:
                 reruns.append(nightcal.run(desk_copy.config_file, NIGHT))
-            return read(table, *arguments)
+            return read(table, *arguments, **options)
 
         store.read = read_after_a_rerun
         found = findings.read(store, 30, schema_id=schema_id)

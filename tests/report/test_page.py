@@ -90,3 +90,12 @@ def test_a_title_stands_in_for_a_lone_night(awkward, tmp_path):
     html = (tmp_path / "file.html").read_text(encoding="utf-8")
     assert "<h1>&lt;i&gt;.csv</h1>" in html
     assert 'data-chart="risk"' in html and 'data-chart="history"' not in html
+
+
+def test_names_stay_text_in_a_version_that_is_unpacked(awkward, browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "SHOWN_AT_ONCE", 3)
+    with opened(browser, awkward.report(tmp_path / "report.html")) as tab:
+        tab.locator("#overview a", has_text=HTML).click()
+        assert drawn_charts(tab) == 3
+        expect(tab.locator(".version:visible h2")).to_have_text(f"{HTML} v1")
+        assert (tab.locator("img").count(), tab.title()) == (0, f"Calibration: {NIGHT}")

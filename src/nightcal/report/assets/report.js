@@ -66,7 +66,7 @@ function risk(scales) {
       ...at(sets[mark]), mode: "markers+text", showlegend: false, cliponaxis: false,
       marker: { symbol, size: mark === "cheapest" ? 15 : 11, color: colour(scale) },
       text: labels(sets[mark], mark), textfont: { color: colour(scale) },
-      textposition: scale === "current" ? "top left" : "middle right", hovertemplate: `${hover}<extra></extra>`,
+      textposition: scale === "current" ? "top left" : "bottom right", hovertemplate: `${hover}<extra></extra>`,
     })),
   ]);
   const key = Object.entries(marks)
