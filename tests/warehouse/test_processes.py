@@ -33,6 +33,10 @@ cli.main(sys.argv[2:])
 """
 
 
+def is_alive(process):
+    return process.status() != psutil.STATUS_ZOMBIE
+
+
 def is_loopback(text):
     address = ipaddress.ip_address(text)
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
@@ -65,7 +69,7 @@ def test_an_engine_stays_private_and_an_interrupt_leaves_nothing(tmp_path, engin
         while not begun.exists():
             assert run.poll() is None, run.stdout.read()
             time.sleep(0.1)
-        family = [run, *run.children(recursive=True)]
+        family = [run, *filter(is_alive, run.children(recursive=True))]
         sockets = [found for process in family for found in process.net_connections()]
         assert all(is_loopback(found.laddr.ip) for found in sockets if found.status == psutil.CONN_LISTEN)
         arguments = [argument for process in family for argument in process.cmdline()]
@@ -79,7 +83,7 @@ def test_an_engine_stays_private_and_an_interrupt_leaves_nothing(tmp_path, engin
             run.kill()
     assert (run.returncode, "Traceback" in said) == (128 + stop, False), said
     _, lingering = psutil.wait_procs(family[1:], timeout=5)
-    assert [process for process in lingering if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(filter(is_alive, lingering)) == []
     assert files_under(scratch) == []
     assert files_under(lake.folder) == before
 

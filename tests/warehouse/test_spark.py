@@ -5,6 +5,7 @@ import socket
 import sys
 import zipfile
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from deltalake import DeltaTable
@@ -46,10 +47,13 @@ def connect_url(spark):
     """A Spark Connect server on loopback, in the suite's JVM."""
     context = spark.sparkContext._jsc.sc()
     context.env().conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
-    context.env().conf().set("spark.connect.grpc.binding.port", "0")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    context.env().conf().set("spark.connect.grpc.binding.port", str(port))
     service = spark._jvm.org.apache.spark.sql.connect.service.SparkConnectService
     service.start(context)
-    yield f"sc://127.0.0.1:{service.localPort()}"
+    yield f"sc://127.0.0.1:{port}"
     service.stop(spark._jvm.scala.Option.empty(), spark._jvm.scala.Option.empty())
 
 
@@ -61,8 +65,9 @@ def cached(spark):
 
 def test_a_callers_session_is_left_as_found(notebook, tmp_path):
     def state():
-        shown = notebook.conf.getAll, notebook.catalog.listTables(), cached(notebook)
-        return *shown, notebook.sparkContext.pythonExec, dict(os.environ), list(sys.path)
+        held = {"tables": notebook.catalog.listTables(), "cached": cached(notebook)}
+        python = {"python": notebook.sparkContext.pythonExec, "path": list(sys.path)}
+        return notebook.conf.getAll | held | python | dict(os.environ)
 
     lake, embedded = small_lake(tmp_path / "theirs", notebook), small_lake(tmp_path / "embedded")
     before = state()
@@ -110,6 +115,10 @@ def test_output_to_a_database(notebook, opened, tmp_path, few_tables, monkeypatc
 
         assert contents(store) == everywhere((FIRST, 90, "two"), (SECOND, 90, "one"))
         assert store.read("metrics", [("schema_id", "=", "it's \\")])["added"].to_pylist() == [0.5]
+        monkeypatch.setitem(tables.outputs(), "metrics", metrics)
+        publish_night(store, "older", nights=[SECOND + timedelta(n) for n in range(12)])
+        found = notebook.sql("SELECT DISTINCT run_id, added FROM cal.metrics").collect()
+        assert set(found) == {("two", 0.5), ("older", None)}
         table = DeltaTable(tmp_path / "cal/metrics")
         assert (table.protocol().min_reader_version, table.metadata().description) == (1, metrics.description)
         assert [field.metadata["comment"] for field in table.schema().fields] == [
@@ -146,6 +155,7 @@ def test_a_callers_connect_session_gets_the_package_and_is_left_as_found(connect
 
     session = SparkSession(connect_url)
     session.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+    session.sql("SELECT 1").collect()  # Delta's extension sets properties of its own at the first query.
     before, config = session.conf.getAll, settings(tmp_path)
     for _ in range(2):
         with open_engine(config, session) as engine, open_store(config, engine) as store:

@@ -37,6 +37,7 @@ _PREFERRED = {
     "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(32 * 2**20),
 }
+_LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"  # Every Delta commit sets it.
 _CONNECT_RETRIES = 5  # pyspark's own 15 take ten minutes to report a wrong address.
 
 
@@ -169,6 +170,8 @@ def _remote_session(url: str) -> Iterator[SparkSession]:
 def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
     """Set session properties, then put back what was there."""
     with ExitStack() as stack:
+        with suppress(AnalysisException):
+            stack.callback(_restore, spark, _LAST_COMMIT, spark.conf.get(_LAST_COMMIT, None))
         for key, value in settings.items():
             try:
                 before = spark.conf.get(key, None)

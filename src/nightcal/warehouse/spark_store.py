@@ -71,15 +71,18 @@ class SparkStore(Store):
             self._create(declared)
         elif layout and (added := layout.lacks(declared)):
             self._spark.sql(f"ALTER TABLE {self._name(table)} ADD COLUMNS ({_columns(added)})").collect()
-        writer = self._frame(declared, nights, rows).write.format("delta")
-        if layout is None and not self._in_catalog:
-            writer = writer.mode("errorifexists").options(**_PLAIN)
+        frame = self._frame(declared, nights, rows)
+        if self._in_catalog:
+            self._insert(table, nights, frame)
+            return
+        writer = frame.write.format("delta").partitionBy(*tables.PARTITION_COLUMNS)
+        if layout is None:
+            writer = writer.mode("error").options(**_PLAIN)
         elif vacant:
             writer = writer.mode("append")
         else:
             writer = writer.mode("overwrite").option("replaceWhere", nights.sql)
-        save = writer.saveAsTable if self._in_catalog else writer.save
-        save(self.address(table), partitionBy=list(tables.PARTITION_COLUMNS))
+        writer.save(self.address(table))
 
     def is_conflict(self, error: Exception) -> bool:
         signs = ("DELTA_CONCURRENT", "_CHANGED", "ALREADY_EXISTS", "DELTA_PATH_EXISTS", "NON_EMPTY_LOCATION")
@@ -150,6 +153,13 @@ class SparkStore(Store):
             f"USING delta PARTITIONED BY ({', '.join(tables.PARTITION_COLUMNS)}) "
             f"COMMENT {sql_text(declared.description)} TBLPROPERTIES ({properties})"
         )
+
+    def _insert(self, table: str, nights: Nights, frame: DataFrame) -> None:
+        # Not `saveAsTable`, which would replace the table's entry in the catalog as well.
+        stored = self._spark.table(self.address(table)).columns
+        rows = frame.selectExpr(*(f"`{name}`" if name in frame.columns else "NULL" for name in stored))
+        statement = f"INSERT INTO {self.address(table)} REPLACE WHERE {nights.sql} SELECT * FROM {{rows}}"
+        self._spark.sql(statement, rows=rows).collect()
 
     def _frame(self, declared: tables.Table, nights: Nights, rows: Rows) -> DataFrame:
         """The rows with their columns' comments, in few tasks: a task writes one file per night."""

@@ -47,7 +47,7 @@ class Nights:
 
     @property
     def sql(self) -> str:
-        dates = ", ".join(f"'{night}'" for night in self.dates)
+        dates = ", ".join(f"DATE '{night}'" for night in self.dates)
         return f"night IN ({dates}) AND window_days = {self.window_days}"
 
 
