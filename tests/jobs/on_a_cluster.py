@@ -5,6 +5,7 @@ It starts five JVMs at once, so the suite does not collect it: run `make cluster
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -130,7 +131,7 @@ class Cluster:
         for name in ("worker-1", "worker-2"):
             size = ["--cores", "1", "--memory", "1g", "--work-dir", folder / name]
             self.workers.append(daemon(name, "org.apache.spark.deploy.worker.Worker", self.url, *size))
-        wait_for(lambda: log.read_text().count("Registering worker") == 2, master)
+        wait_for(lambda: len(set(re.findall(r"Registering worker (\S+)", log.read_text()))) == 2, master)
 
     def run(self, lake):
         conf = ON_LOOPBACK | {
