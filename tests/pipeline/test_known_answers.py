@@ -1,5 +1,7 @@
 """Small inputs whose right figures can be worked out by hand. Each case is one schema of a shared run."""
 
+from zlib import crc32
+
 import pyarrow as pa
 import pytest
 
@@ -154,3 +156,15 @@ def test_custom_edges_and_the_operating_point(lake):
     assert lake.whole()["ece"] == pytest.approx(0.1305, abs=5e-5)
     point = lake.row("risk_coverage", question_type="all", slice_key="all", scale="current", threshold=0.9)
     assert not differences(point, {"coverage": 0.8, "error": 0.125})
+
+
+def test_an_answer_without_a_split_value_follows_its_decisions_group(lake):
+    keys = [(i, {"question_id": question}) for i in range(20) for question in "xy"]
+    lake.write(
+        decisions=[decision(i, noul=0.9, chat={"x": "c1"}.get(key["question_id"]), **key) for i, key in keys],
+        outcomes=[outcome(i, "true", **key) for i, key in keys],
+    ).run(split_by="chat")
+    odd = crc32(b"c1") % 2
+    assert not differences(
+        lake.row("proposals"), {"n_units": 1, "n_validation": 40 * odd, "n_fit": 40 * (1 - odd)}
+    )

@@ -11,7 +11,7 @@ from tests.support.lake import Lake, matrix_inputs
 
 SCHEMAS, OUTCOMES, OPTIONS = 300, 1000, 5
 # The lead of the first option's logit, and the temperature that the schema needs.
-KINDS = {"calibrated": (0, 1.0), "accurate": (11, 1.0), "overconfident": (0, 1.5)}
+KINDS = {"calibrated": (0, 1.0), "accurate": (9.5, 1.0), "overconfident": (0, 1.5)}
 
 
 @pytest.fixture(scope="module")

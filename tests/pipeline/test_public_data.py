@@ -53,31 +53,26 @@ def test_banking77(banking77, tmp_path, session):
     assert round(lake.whole("banking77")["brier_top_label"], 3) == 0.157
 
 
-def test_cifar10(public_data, tmp_path, session):
-    probabilities = np.load(public_data / "cifar10/cifar10_test_set_pyx.npy").astype(float)
-    truth = np.load(public_data / "cifar10/cifar10_test_set_original_labels.npy")
+def test_image_classifiers(public_data, tmp_path, session):
     lake = Lake(tmp_path, session)
-    for name, logged in {"cifar10": probabilities, "cifar10_rounded": probabilities.round(2)}.items():
-        decisions, outcomes = matrix_inputs(name, logged, truth)
-        lake.write(decisions=decisions, outcomes=outcomes)
-    lake.run()
-    assert_right(lake, "cifar10")
-    assert_right(lake, "cifar10_rounded")
-    assert lake.whole("cifar10_rounded")["n_zero_truth"] == 115
-
-
-def test_top_label_logs(public_data, tmp_path, session):
-    cases = {
+    top_label = {
         name: [
             ({"confidence": float(row["confidence"]), "answer": row["pred_label"]}, row["true_label"])
             for row in read_csv(public_data / "top-label" / f"{name}.csv")
         ]
         for name in ("snacks", "probs_resnet110_c100_logits")
     }
-    lake = Lake(tmp_path, session)
-    lake.write(**labelled(cases)).run()
-    for name in cases:
+    probabilities = np.load(public_data / "cifar10/cifar10_test_set_pyx.npy").astype(float)
+    truth = np.load(public_data / "cifar10/cifar10_test_set_original_labels.npy")
+    cifar10 = {"cifar10": probabilities, "cifar10_rounded": probabilities.round(2)}
+    lake.write(**labelled(top_label))
+    for name, logged in cifar10.items():
+        decisions, outcomes = matrix_inputs(name, logged, truth)
+        lake.write(decisions=decisions, outcomes=outcomes)
+    lake.run()
+    for name in (*top_label, *cifar10):
         assert_right(lake, name)
+    assert lake.whole("cifar10_rounded")["n_zero_truth"] == 115
 
 
 def test_thirty_nights_of_nba_forecasts_equal_the_nights_run_one_by_one(public_data, tmp_path):

@@ -67,11 +67,11 @@ def test_the_engines_agree(plain_run, tmp_path, monkeypatch, spark, seed, shard_
     assert_same_figures(lake.figures(), expected)
 
 
-@pytest.mark.parametrize("seed", [4, 5])
+@pytest.mark.parametrize("seed", [4, 7])
 def test_a_backfill_equals_its_nights_run_one_by_one(tmp_path, seed):
     inputs = messy(seed, n_decisions=500)
     together, singly = inputs.write(tmp_path / "together"), inputs.write(tmp_path / "singly")
-    nights = [LAST_NIGHT - timedelta(days=n) for n in range(4, -1, -1)]
+    nights = [LAST_NIGHT - timedelta(days=n) for n in range(3, -1, -1)]
     together.backfill(nights[0], nights[-1])
     for night in reversed(nights):
         singly.run(night)

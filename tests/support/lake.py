@@ -87,6 +87,7 @@ def matrix_inputs(schema_id, probabilities, truth):
     options = names.take(np.tile(np.arange(width), n))
     decisions = {
         "schema_id": pa.repeat(schema_id, n),
+        "schema_version": np.ones(n, np.int32),
         "decided_at": pa.array(int(START.timestamp() * 1e6) + np.arange(n), tables.ARROW_TYPES["timestamp"]),
         "question_type": pa.repeat("choice", n),
         "probabilities": pa.MapArray.from_arrays(np.arange(n + 1) * width, options, probabilities.ravel()),
@@ -104,7 +105,9 @@ class Lake:
         """Add to `decisions`, `outcomes` or `schema_versions`, each a list of dicts or an Arrow table."""
         for name, rows in inputs.items():
             data = rows if isinstance(rows, pa.Table) else to_arrow(name, rows)
-            write_deltalake(self.folder / name, data, mode=mode, partition_by=partition_by)
+            write_deltalake(
+                self.folder / name, data, mode=mode, schema_mode="merge", partition_by=partition_by
+            )
         return self
 
     def config(self, **settings):

@@ -28,7 +28,7 @@ BROKEN = [
     {"decision_id": None},
     {"decision_id": ""},
     {"question_id": None},
-    {"question_id": ""},
+    {"question_id": " "},
     {"schema_id": None},
     {"schema_version": None},
     {"decided_at": None},
