@@ -118,10 +118,10 @@ def unpack(packed: pa.Buffer) -> Any:
     return pickle.loads(packed)
 
 
-def by_channel(pieces: Iterable[tuple[str, pa.Buffer]]) -> dict[str, list[Any]]:
+def by_channel(pieces: Iterable[Packed]) -> dict[str, list[Any]]:
     """A kernel's input. A channel without pieces reads as an empty list."""
     channels: dict[str, list[Any]] = defaultdict(list)
-    for channel, packed in pieces:
+    for channel, _, packed in pieces:
         channels[channel].append(unpack(packed))
     return channels
 

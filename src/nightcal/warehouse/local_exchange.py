@@ -117,7 +117,7 @@ def _scan(kernel: ScanKernel, folder: Path, batches: Iterable[pa.RecordBatch]) -
 
 
 def _task(kernel: ShardKernel, folder: Path, addresses: list[_Address]) -> list[_Address]:
-    return _write(folder, lambda: kernel(by_channel((at.channel, at.read()) for at in addresses)))
+    return _write(folder, lambda: kernel(by_channel((at.channel, at.shard, at.read()) for at in addresses)))
 
 
 def _write(folder: Path, pieces: Callable[[], Iterable[Piece]]) -> list[_Address]:

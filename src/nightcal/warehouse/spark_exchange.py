@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
+from itertools import groupby
+from operator import itemgetter
 
 import pyarrow as pa
 from pyspark import StorageLevel
@@ -47,16 +49,14 @@ class _SparkSpool(Spool):
         super().__init__(pa.py_buffer(row.payload) for row in self._of([DRIVER]).collect())
 
     def by_shard(self, channels: Sequence[str], shards: int, kernel: ShardKernel) -> Spool:
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return _batches(pack(lambda: kernel(by_channel(_pieces(batches)))))
-
-        grouped = (
+        ordered = (
             self._of(channels)
             .selectExpr("channel", f"shard % {shards} AS shard", "payload")
             .repartition(shards * _PARTITIONS_PER_SHARD, "shard")
-            .groupBy("shard")
+            .sortWithinPartitions("shard")
         )
-        return _SparkSpool(grouped.applyInArrow(run, _PIECES), self._persisted)
+        # Not applyInArrow, which before Spark 4.1 cannot stream a kernel's results.
+        return _SparkSpool(ordered.mapInArrow(partial(_each_shard, kernel), _PIECES), self._persisted)
 
     def by_piece(self, channels: Sequence[str], kernel: ShardKernel) -> Spool:
         pieces = self._of(channels).mapInArrow(partial(_each_piece, kernel), _PIECES)
@@ -79,20 +79,28 @@ def _scan(kernel: ScanKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.
     return _batches(pack(lambda: kernel(iter(batches))))
 
 
+def _each_shard(kernel: ShardKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return _each(kernel, (shard for _, shard in groupby(_pieces(batches), itemgetter(1))))
+
+
 def _each_piece(kernel: ShardKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return _batches(pack(lambda: (out for piece in _pieces(batches) for out in kernel(by_channel([piece])))))
+    return _each(kernel, ([piece] for piece in _pieces(batches)))
+
+
+def _each(kernel: ShardKernel, groups: Iterable[Iterable[Packed]]) -> Iterator[pa.RecordBatch]:
+    return _batches(pack(lambda: (piece for group in groups for piece in kernel(by_channel(group)))))
 
 
 def _rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for _, packed in _pieces(batches):
+    for *_, packed in _pieces(batches):
         yield from unpack(packed).cast(schema).to_batches()
 
 
-def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Buffer]]:
+def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[Packed]:
     for batch in batches:
-        for channel, payload in zip(batch["channel"].to_pylist(), batch["payload"], strict=True):
+        for channel, shard, payload in zip(*batch.columns, strict=True):
             # A copy, because Arrow needs aligned buffers and a value starts at any byte.
-            yield channel, pa.py_buffer(payload.as_py())
+            yield channel.as_py(), shard.as_py(), pa.py_buffer(payload.as_py())
 
 
 def _batches(pieces: Iterable[Packed]) -> Iterator[pa.RecordBatch]:
