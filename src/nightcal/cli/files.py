@@ -129,7 +129,7 @@ def check(
         if report:
             from nightcal.report import page
 
-            page.write(store, run.night, run.config.window_days, report)
+            page.write(store, run.night, run.config.window_days, report, title=file.name)
             log.info("Wrote %s", report)
     if as_json:
         versions = admin.admin_json(found)
@@ -137,7 +137,7 @@ def check(
         for failed in found.blocking_checks:
             log.warning("%s: %s", failed["check"], failed["message"])
     else:
-        terminal.render(found)
+        terminal.render(found, title=file.name)
     if run.blocked:
         raise typer.Exit(EXIT_BLOCKED)
 
