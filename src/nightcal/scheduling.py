@@ -104,10 +104,9 @@ def news(config: Config, night: date, announced: Mapping[str, str]) -> News:
 
     The tables alone cannot tell: a night may be run twice, and a backfill publishes nights unannounced.
     """
+    later: list[Filter] = [("night", ">=", night + _DAY), ("partial", "=", False)]
     with open_store(config) as store:
-        if store.read(
-            "runs", [("night", ">=", night + _DAY), _window(config), _COMPLETE, ("partial", "=", False)]
-        ):
+        if store.read("runs", [*later, _window(config), _COMPLETE]).num_rows:
             return News(f"A later night than {night} is published, so nothing is announced.", [], announced)
         found = findings.read(store, config.window_days, night)
     known = {key: seen for key, seen in announced.items() if date.fromisoformat(seen) >= night - MEMORY}

@@ -169,25 +169,24 @@ def events(lake, kind):
     return [json.loads(line) for line in lines if line.startswith(f'{{"Event":"SparkListener{kind}"')]
 
 
-def kernel_tasks(lake, name):
-    """The executors of the finished tasks in stages that hold this operator."""
-    stages = {
-        e["Stage Info"]["Stage ID"] for e in events(lake, "StageSubmitted") if name in str(e["Stage Info"])
-    }
-    return [e["Task Info"]["Executor ID"] for e in events(lake, "TaskEnd") if e["Stage ID"] in stages]
+def kernel_tasks(lake, task_type):
+    """The executors of the finished tasks of this type that ran a kernel or read a kernel's results."""
+    stages = {e["Stage Info"]["Stage ID"] for e in events(lake, "StageSubmitted") if "MapInArrow" in str(e)}
+    tasks = [e for e in events(lake, "TaskEnd") if e["Stage ID"] in stages and e["Task Type"] == task_type]
+    return [task["Task Info"]["Executor ID"] for task in tasks]
 
 
 def test_two_workers_give_the_figures_of_local_mode(cluster, lake, in_local_mode):
     with cluster.run(lake) as job:
         assert_succeeds(job, lake.folder / "job.log")
 
-    assert set(kernel_tasks(lake, "MapInArrow")) == {"0", "1"}
+    assert set(kernel_tasks(lake, "ResultTask")) == {"0", "1"}
     assert_same_figures(lake.figures(), in_local_mode)
 
 
 def test_so_they_do_when_an_executor_is_killed_with_results_on_its_disk(cluster, lake, in_local_mode):
     with cluster.run(lake) as job:
-        victim = wait_for(lambda: kernel_tasks(lake, "FlatMapGroupsInArrow"), job)[0]
+        victim = wait_for(lambda: kernel_tasks(lake, "ShuffleMapTask"), job)[0]
         cluster.kill_executor(victim)
         assert not (lake.output / "runs").exists(), "it was to be killed while the night is computed"
         assert_succeeds(job, lake.folder / "job.log")
