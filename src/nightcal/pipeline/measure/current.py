@@ -82,7 +82,7 @@ def current_sums(
 
 def day_bins(lower: Array) -> Array:
     """Which of the DAY_BINS each fine bin lies in."""
-    return np.minimum(millionths(lower) // (MILLION // DAY_BINS), DAY_BINS - 1).astype(np.int8)
+    return np.asarray(np.minimum(millionths(lower) // (MILLION // DAY_BINS), DAY_BINS - 1), np.int8)
 
 
 def _classes(labelled: Labelled, cuts: Cuts, label_hashes: Array, layout: Layout) -> Sparse:
