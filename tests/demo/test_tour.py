@@ -26,7 +26,7 @@ def last_night(lake):
 
 def test_it_prints_the_findings_and_writes_the_report(demo):
     printed, lake = demo
-    assert "synthetic" in printed
+    assert printed.startswith("Synthetic")
     assert re.findall(
         r"^(Proposal|Bad slice|Not ready|Blocked|Drift|No fix|Warning) +(\w+)", printed, re.M
     ) == [
@@ -36,7 +36,7 @@ def test_it_prints_the_findings_and_writes_the_report(demo):
         ("Not ready", "churn_risk"),
     ]
     assert "refund_review" in printed
-    assert "ticket_triage" in (lake.folder.parent / "report.html").read_text("utf-8")
+    assert "Synthetic support desk" in (lake.folder.parent / "report.html").read_text("utf-8")
 
 
 def test_the_refits_recover_the_planted_temperatures(demo):

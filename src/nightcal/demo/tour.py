@@ -23,11 +23,10 @@ def run(folder: Path, engine: str) -> None:
         "Wrote %d days of synthetic decisions to %s. Running the last %d nights.", desk.DAYS, folder, n_nights
     )
     job.backfill(config, night - timedelta(days=n_nights - 1), night)
-    report = folder / "report.html"
+    report, title = folder / "report.html", f"Synthetic support desk, night {night}"
     with open_store(config) as store:
-        print("A synthetic support desk: every decision and outcome behind these findings is made up.\n")
-        terminal.render(findings.read(store, config.window_days, night))
-        page.write(store, night, config.window_days, report)
+        terminal.render(findings.read(store, config.window_days, night), title=title)
+        page.write(store, night, config.window_days, report, title=title)
     log.info("\nThe report is %s. Try next:", report)
     for command in ("show", "propose-version"):
         log.info("  nightcal %s ticket_triage -c %s", command, shlex.quote(str(config_file)))
