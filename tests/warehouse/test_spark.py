@@ -144,7 +144,7 @@ def test_a_night_over_spark_connect(connect_url, tmp_path, capfd):
     assert "Traceback" not in capfd.readouterr().err
 
 
-def test_a_callers_connect_session_gets_the_package_and_is_left_as_found(connect_url, tmp_path):
+def test_a_callers_connect_session_gets_the_package_and_is_left_as_found(connect_url, tmp_path, request):
     from pyspark.sql.connect.session import SparkSession
 
     def origins(batches):
@@ -154,6 +154,7 @@ def test_a_callers_connect_session_gets_the_package_and_is_left_as_found(connect
         return [note([nightcal.__file__, nightcal.conf.__file__, nightcal.schemas.__file__]) for _ in batches]
 
     session = SparkSession(connect_url)
+    request.addfinalizer(session.stop)  # At exit, an open session retries a stopped server for ten minutes.
     session.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
     session.sql("SELECT 1").collect()  # Delta's extension sets properties of its own at the first query.
     before, config = session.conf.getAll, settings(tmp_path)
@@ -171,7 +172,6 @@ def test_a_callers_connect_session_gets_the_package_and_is_left_as_found(connect
         "nightcal/schemas/outputs/runs.yml"
         in zipfile.ZipFile(files[0].partition(".zip")[0] + ".zip").namelist()
     )
-    session.stop()
 
 
 def test_an_unreachable_server_is_reported_without_its_token(tmp_path, monkeypatch):
