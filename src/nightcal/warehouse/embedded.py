@@ -4,7 +4,10 @@ import atexit
 import json
 import os
 import socket
+import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -30,6 +33,7 @@ from nightcal.warehouse.store import Store
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+_KERNEL_GRACE_SECONDS = 30
 _NEVER = 2**31 - 1
 # The one connection can never be made again, so it must not idle out, nor go through a proxy.
 _CHANNEL = [("grpc.client_idle_timeout_ms", _NEVER), ("grpc.enable_http_proxy", 0)]
@@ -100,6 +104,7 @@ def embedded_engine(config: Config) -> Iterator[Engine]:
         with machine.environment(_settings(config.memory_limit, scratch)), machine.own_interrupts():
             server = SparkConnectServer()
             server.start()
+            stack.push(_await_kernels)
             stack.callback(server.stop)
             address = cast(tuple[str, int], server.listening_address)
             spark = ConnectSession(DefaultChannelBuilder("sc://{}:{}".format(*address), _CHANNEL))
@@ -153,6 +158,17 @@ def _borrowed(descriptor: int) -> Iterator[socket.socket]:
         yield found
     finally:
         found.detach()
+
+
+def _await_kernels(failure: type[BaseException] | None, *_: object) -> None:
+    """A cancelled query's kernels run on in Sail's threads, which abort the process if Python exits first."""
+    deadline = time.monotonic() + _KERNEL_GRACE_SECONDS
+    while failure and time.monotonic() < deadline:
+        pythons = {t.ident for t in threading.enumerate() if not isinstance(t, threading._DummyThread)}
+        busy = sys._current_frames().keys() - pythons
+        time.sleep(0.05)  # Also lets a thread that has left its kernel hand back its result.
+        if not busy:
+            return
 
 
 def _disconnect(spark: ConnectSession) -> None:

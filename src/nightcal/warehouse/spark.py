@@ -174,10 +174,11 @@ def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[No
             stack.callback(_restore, spark, _LAST_COMMIT, spark.conf.get(_LAST_COMMIT, None))
         for key, value in settings.items():
             try:
-                before = spark.conf.get(key, None)
-                if before != value:
-                    spark.conf.set(key, value)
-                    stack.callback(_restore, spark, key, before)
+                with catch_warnings(action="ignore"):  # Connect warns at any mention of a deprecated one.
+                    before = spark.conf.get(key, None)
+                    if before != value:
+                        spark.conf.set(key, value)
+                        stack.callback(_restore, spark, key, before)
             except AnalysisException:
                 # Static properties, and those that a managed runtime withholds, stay as they are.
                 if key == "spark.sql.session.timeZone":
@@ -186,7 +187,8 @@ def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[No
 
 
 def _restore(spark: SparkSession, key: str, value: str | None) -> None:
-    with suppress(Exception):  # A session that has died must not hide why it did.
+    # A session that has died must not hide why it did.
+    with suppress(Exception), catch_warnings(action="ignore"):
         if value is None:
             spark.conf.unset(key)
         else:

@@ -164,17 +164,18 @@ class SparkStore(Store):
     def _frame(self, declared: tables.Table, nights: Nights, rows: Rows) -> DataFrame:
         """The rows with their columns' comments, in few tasks: a task writes one file per night."""
         frame: DataFrame
+        schema = from_arrow_schema(declared.arrow)
         if not isinstance(rows, Channel):
-            frame = self._spark.createDataFrame(rows.cast(declared.arrow)).coalesce(1)
+            frame = self._spark.createDataFrame(rows.cast(declared.arrow), schema).coalesce(1)
         elif len(nights.dates) > 1:
             frame = rows.spool.frame(rows.name, declared.arrow).repartition(len(nights.dates), "night")
         else:
             tasks = 1 + rows.spool.sizes[rows.name] // _BYTES_PER_TASK
             frame = rows.spool.frame(rows.name, declared.arrow).repartition(tasks)
-        schema = from_arrow_schema(declared.arrow)
+        commented = from_arrow_schema(declared.arrow)
         for column in declared.columns:
-            schema[column.name].metadata = {"comment": column.comment}
-        return frame.to(schema)
+            commented[column.name].metadata = {"comment": column.comment}
+        return frame.to(commented)
 
 
 class SharedDiskStore(FolderStore):
