@@ -34,7 +34,7 @@ class FileNotifier(BaseNotifier):
 
 ON_FAILURE = [FileNotifier("failure", "{{ ti.task_id }}: {{ exception }}")]
 ON_PROPOSALS = [FileNotifier("proposals", "{{ nightcal_summary }}")]
-RETRY_DELAY = timedelta(0)
+RETRY_DELAY = INPUTS_TIMEOUT = timedelta(0)
 """
 
 

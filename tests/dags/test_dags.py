@@ -59,7 +59,7 @@ def test_a_manual_run_takes_yesterday_and_text_stays_text(airflow, tmp_path):
     odd = "{{ 7 * 7 }} $(touch x) 'y"
     yesterday = nights.yesterday("Pacific/Kiritimati")
     lake = Lake(tmp_path, timezone="Pacific/Kiritimati", window_days=36_000)
-    lake.write(**overconfident(odd)).write(**heartbeat(yesterday))
+    lake.write(**overconfident(odd)).write(**heartbeat(yesterday, "Pacific/Kiritimati"))
     config, reports = lake.config_file().rename(tmp_path / f"{odd}.yml"), tmp_path / f"reports {odd}"
 
     run = airflow.test("nightcal_nightly", config, environment={"NIGHTCAL_REPORTS": str(reports)})
@@ -71,7 +71,6 @@ def test_a_manual_run_takes_yesterday_and_text_stays_text(airflow, tmp_path):
 
 
 def test_a_night_whose_decisions_never_arrive_is_not_run(airflow, lake):
-    airflow.configure("INPUTS_TIMEOUT = timedelta(0)")
     config = lake.write(**overconfident("s")).config_file()
 
     run = airflow.test("nightcal_nightly", config, fired_at=FIRED_AT)

@@ -1,6 +1,7 @@
 """Small inputs with a known verdict, for `Lake.write`."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from tests.support.lake import decision, outcome
 
@@ -18,7 +19,7 @@ def broken(schema_id):
     return {"decisions": [decision(i, {"a": 0.9, "b": 0.1 + i % 2}, schema_id=schema_id) for i in range(400)]}
 
 
-def heartbeat(night):
-    """A decision from after the night's end in any zone, which shows that the night has arrived."""
-    after = datetime.combine(night + timedelta(1), time(12), UTC)
+def heartbeat(night, timezone="UTC"):
+    """A decision from just after the night's end, which shows that the night has arrived."""
+    after = datetime.combine(night + timedelta(1), time(), ZoneInfo(timezone))
     return {"decisions": [decision(0, {"a": 0.9, "b": 0.1}, schema_id="next", decided_at=after)]}
