@@ -39,7 +39,8 @@ expectations:
     meta:
       figure: half_makeup_p
       unit: fraction
-      seen: "The p-value that both halves have the same make-up is {0:.2g}"
+      finding: The fitting and validating halves differ in make-up
+      seen: "Test for a difference between the halves: p = {0:.2g}"
       detail: "{half_makeup_detail}"
       advice: >-
         The fit is validated on different traffic. Look for decisions that alternate in time, and set
@@ -106,7 +107,8 @@ expectations:
     meta:
       figure: calibration_drift_p
       unit: fraction
-      seen: "The p-value that the last 7 days are calibrated like the rest of the window is {0:.2g}"
+      finding: Calibration has changed in the last 7 days
+      seen: "Test against the rest of the window: p = {0:.2g}"
       detail: "{calibration_drift_detail}"
       advice: >-
         Find the day in `daily_metrics`, and what changed in the model, traffic or labelling. A shorter
@@ -117,7 +119,8 @@ expectations:
     meta:
       figure: confidence_drift_p
       unit: fraction
-      seen: "The p-value that confidence in the last 7 days is spread like the rest of the window is {0:.2g}"
+      finding: The spread of confidence has changed in the last 7 days
+      seen: "Test against the rest of the window: p = {0:.2g}"
       detail: "{confidence_drift_detail}"
       advice: >-
         Find the day in `daily_metrics`, and what changed in the model or traffic. Label recent answers before

@@ -250,6 +250,8 @@ def test_messages_show_the_cause(verdicts):
     assert "51 of 1,000" in message("answers_set_aside")
     assert "model" in message("protocol_change") and "m2" in message("protocol_change")
     assert "language" in message("unlike_halves")
+    assert message("calibration_drift").startswith("Calibration has changed")
+    assert "changed" not in verdicts["calibration_drift-passes-0", "calibration_drift"]["message"]
     assert "200 of 1,100" in verdicts["disputed", "outcomes_set_aside"]["message"]
 
 

@@ -45,6 +45,8 @@ def _verdicts(check: Check, rows: Sequence[Row], figures: pd.Series, failed: set
         if detail_columns and all(map(row.get, detail_columns)):
             seen = f"{seen} ({check.detail.format_map(row)})"
         success = index not in failed
+        if check.finding and not success:
+            seen = f"{check.finding}. {seen}"
         yield Verdict(
             row["night"],
             check.name,

@@ -65,6 +65,7 @@ class Check:
     advice: str
     severity: Severity = "warn"
     unit: str = "count"
+    finding: str = ""
     detail: str = ""
     counted: str | None = None
     min_rows: float = 0
