@@ -90,16 +90,20 @@ def ece_noise_floor(n: ArrayLike, stated_variance: ArrayLike, design_effect: Arr
 
 
 def temperature_interval(
-    temperature: ArrayLike, curvature: ArrayLike, gradient_sq: ArrayLike, units: ArrayLike
+    temperature: ArrayLike,
+    curvature: ArrayLike,
+    gradient_sq: ArrayLike,
+    units: ArrayLike,
+    design_effect: ArrayLike = 1,
 ) -> Interval:
     """A sandwich interval (White 1982) on ln T, kept within the fit's bounds. The arguments broadcast.
 
     At the fit, `curvature` is Σ over answers of d²loss/d(ln T)², and `gradient_sq` is Σ over units of the
-    squared unit sum of dloss/d(ln T). The variance is never under the model's own, 1 / curvature. A flat loss
-    gives the whole range.
+    squared unit sum of dloss/d(ln T). The variance is never under the model's own, design_effect /
+    curvature, since few units with no confident mistake understate it. A flat loss gives the whole range.
     """
     fitted, bend = floats(temperature), floats(curvature)
-    error = ratio(np.sqrt(np.maximum(gradient_sq, bend).clip(min=0)), bend, np.inf)
+    error = ratio(np.sqrt(np.maximum(gradient_sq, bend * floats(design_effect)).clip(min=0)), bend, np.inf)
     factor = np.exp(np.minimum(t_quantile(units) * error, 50))
     return np.minimum(np.maximum(fitted / factor, LOWEST), fitted), np.maximum(
         np.minimum(fitted * factor, HIGHEST), fitted
