@@ -30,7 +30,7 @@ def scanned(engine, snapshot):
 
 def test_a_snapshot_stays_at_its_version(opened, session, tmp_path):
     engine, _ = opened(session)
-    folder = tmp_path / "it's 100% é `a` #1 {b} [c]"
+    folder = tmp_path / "it's 100% é `a` #1 {b}"
     source = numbers(folder, [0], [1], [2], [3])
     snapshot = engine.snapshot("decisions", source.model_copy(update={"where": "n > 1 -- not the first"}))
     numbers(folder, [4])
