@@ -17,6 +17,11 @@ def test_published_intervals_cover_and_alarms_stay_quiet(tmp_path, name):
     assert gateway.temperature != 1 or found["proposed"] <= 0.05
 
 
+def test_the_temperatures_interval_covers_with_few_units(tmp_path):
+    gateway = simulation.GATEWAYS["overconfident, 5 copies per split_by group"]
+    assert simulation.trial(tmp_path, np.random.default_rng(0), 200, gateway, 200)["T"] >= 0.93
+
+
 def test_the_one_slice_that_a_temperature_harms_is_named(tmp_path):
     gateway = simulation.Gateway(2.5, odd_region=0.25)
     lake = simulation.night(tmp_path, np.random.default_rng(0), 5, gateway, 10_000)
