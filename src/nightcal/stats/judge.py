@@ -90,7 +90,8 @@ def judge_rates(
     corrected = corrected_rate(passed, n, hits, n_true, rejections, n_false)
 
     ranges = range_starts(lower, _SCORE_CUTS, threshold_bin)
-    unlike = _picked_by_score(*(pool(counts, ranges) for counts in effective), ranges >= threshold_bin)
+    seen, seen_true, seen_false = (pool(counts, ranges) for counts in effective)
+    unlike = _picked_by_score(seen, seen_true, seen_false, ranges >= threshold_bin)
     # Verdicts can cluster where mistakes do not, so these counts take the larger design effect.
     labelled = np.array([n_true + n_false, hits + n_false - rejections, n_true])
     shrink = np.minimum(per_label / per_answer, 1)[..., 0]
