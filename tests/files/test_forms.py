@@ -195,3 +195,23 @@ def test_a_few_bad_probabilities_are_left_for_the_run_to_count(lines, read):
 def test_what_is_unclear_is_refused(record, table, settings, message, lines, read):
     with pytest.raises(UsageError, match=f"(?s){message}"):
         read(lines(record), table, **settings)
+
+
+def test_one_classs_probability_is_not_taken_for_a_confidence(save, read):
+    def scored(score):
+        rows = [f"{i},s,2026-02-27,1,{int(i >= 20)},{score(i / 40)}" for i in range(40)]
+        return save("\n".join(["id,schema_id,time,y_true,y_pred,score", *rows]))
+
+    with pytest.raises(UsageError, match=r"looks like P\('1'\).*--column noul=SOURCE"):
+        read(scored(lambda p: p))
+    for name in ("noul", "confidence"):
+        assert read(scored(lambda p: p), columns={name: "score"})[0]["question_type"] == name
+    assert read(scored(lambda p: max(p, 1 - p)))[0]["confidence"] == 1
+
+
+def test_a_class_is_not_taken_for_whether_the_answer_was_right(lines, read):
+    path = lines({"guess": 0, "confidence": 0.9, "label": 0})
+    with pytest.raises(UsageError, match="--column answer=SOURCE"):
+        read(path, "outcomes")
+    assert column(read(path, "outcomes", columns={"answer": "guess"}), "label") == ["0"]
+    assert column(read(path, "outcomes", columns={"correct": "label"}), "label") == ["false"]

@@ -172,3 +172,17 @@ def test_the_nba_file_loads_with_flags_alone(lake, public_data, command):
     lake.run(date(2022, 6, 16), window_days=2_500, slices=["season"])
     assert lake.whole("nba")["n"] == 8_886
     assert len(lake.rows("metrics", question_type="noul", slice_key="season")) == 7
+
+
+def test_another_schemas_file_with_the_same_ids_erases_nothing(lake, load, caplog):
+    other = DECISIONS.replace(",s,", ",t,")
+    with pytest.raises(UsageError, match=r"2 rows would be replaced .* of 's' v1"):
+        load("decisions", DECISIONS, other)
+    with caplog.at_level("INFO", "nightcal"):
+        load("decisions", DECISIONS)
+    assert "nightcal run --night 2026-02-27" in caplog.text
+    with pytest.raises(UsageError, match="--force"):
+        load("decisions", other)
+    assert stored(lake, "decisions", "schema_id") == [("s",), ("s",)]
+    load("decisions", other, force=True)
+    assert stored(lake, "decisions", "schema_id") == [("t",), ("t",)]

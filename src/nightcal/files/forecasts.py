@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.config import MAX_OPTIONS
+from nightcal.errors import UsageError
 from nightcal.files import scales, values
 from nightcal.files.cells import Cells
 from nightcal.files.settings import Scale
@@ -14,6 +15,7 @@ from nightcal.files.sheet import quoted
 from nightcal.formats import system_one
 
 _TYPE_OF_FORM = {"probabilities": "choice", "noul": "noul", "confidence": "confidence"}
+_ENOUGH_TO_TELL = 20
 
 
 def answers(cells: Cells) -> pa.Table:
@@ -40,7 +42,24 @@ def answers(cells: Cells) -> pa.Table:
         "confidence": _scaled_where(pc.equal(kind, "confidence"), read["confidence"], cells.scale),
         "answer": values.names(read["answer"]),
     }
+    if cells.layout.forecasts == ["confidence"] and "confidence" not in cells.layout.given:
+        _refuse_a_class_score(normalised["answer"], normalised["confidence"])
     return pa.table(read | normalised, schema=system_one.ANSWERS)
+
+
+def _refuse_a_class_score(answer: pa.Array, confidence: pa.Array) -> None:
+    """Where a cut in the score decides between two answers, it is one class's probability."""
+    rows = pa.table({"answer": answer, "score": confidence}).drop_null()
+    ranges = rows.group_by("answer").aggregate([("score", "min"), ("score", "max")])
+    if len(rows) < _ENOUGH_TO_TELL or len(ranges) != 2:
+        return
+    low, high = ranges.sort_by("score_min").to_pylist()
+    if low["score_min"] < 0.5 and low["score_max"] <= high["score_min"]:
+        raise UsageError(
+            f"every answer {quoted(low['answer'])} scores under every {quoted(high['answer'])}, so the score "
+            f"looks like P({quoted(high['answer'])}). If that is P(true), pass --column noul=SOURCE. "
+            "If it is P(the answer is right), pass --column confidence=SOURCE."
+        )
 
 
 def json_maps(cells: Cells, name: str, given: pa.Array) -> pa.MapArray:

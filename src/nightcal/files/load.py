@@ -9,16 +9,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.config import Config
+from nightcal.errors import UsageError
 from nightcal.files.input_table import InputTable, has_loaded, keys_near
 from nightcal.files.log import Log, read_log
 from nightcal.files.rows import READERS, ROW
 from nightcal.files.settings import Settings
+from nightcal.files.sheet import quoted
 from nightcal.warehouse.failures import blamed
 
 logger = logging.getLogger(__name__)
@@ -29,6 +32,7 @@ _IDENTITY = {
     "outcomes": ["decision_id", "question_id", "observed_at"],
     "schema_versions": ["schema_id", "version"],
 }
+_VERSION = ["schema_id", "schema_version"]
 _UNDATED = np.iinfo(np.int64).min
 
 
@@ -53,10 +57,10 @@ def load(
                 "The file has labels too. Load them with `nightcal load outcomes` and the same flags."
             )
         with target.locked():
-            return _commit(target, logs, force)
+            return _commit(target, logs, config.timezone, force)
 
 
-def _commit(target: InputTable, logs: list[Log], force: bool) -> Loaded:
+def _commit(target: InputTable, logs: list[Log], timezone: str, force: bool) -> Loaded:
     table = target.stored() or target.create()
     new: dict[str, pa.Table] = {}
     for log in logs:
@@ -69,11 +73,18 @@ def _commit(target: InputTable, logs: list[Log], force: bool) -> Loaded:
     identity = _IDENTITY[target.name]
     rows = _latest(list(new.values()), identity)
     keys = rows.select(identity)
-    stored = keys_near(table, keys)
-    replaced = stored.filter(_is_among(stored, keys))
+    compared = rows.select([*identity, *_VERSION]) if target.name == "decisions" else keys
+    stored = keys_near(table, compared)
+    replaced = stored.filter(_is_among(stored.select(identity), keys))
+    if target.name == "decisions" and not force:
+        earlier_files = [part.select(compared.column_names) for part in list(new.values())[:-1]]
+        _refuse_another_schemas_ids([replaced, *earlier_files], compared)
     if target.name == "outcomes":
         _warn_of_outdated(keys, stored)
     target.write(table, rows, replaced.group_by(identity).aggregate([]), new)
+    if target.name == "decisions":
+        last = pc.max(rows["decided_at"]).as_py().astimezone(ZoneInfo(timezone)).date()
+        logger.info("The last decision is on %s: `nightcal run --night %s` measures up to it.", last, last)
     return Loaded(len(rows), len(replaced))
 
 
@@ -105,6 +116,19 @@ def _comparable(keys: pa.Table) -> pa.Table:
         return keys
     index = keys.column_names.index("observed_at")
     return keys.set_column(index, "observed_at", keys[index].cast(pa.int64()).fill_null(_UNDATED))
+
+
+def _refuse_another_schemas_ids(earlier: list[pa.Table], kept: pa.Table) -> None:
+    """Two models' files on the same items share ids, and the second would erase the first."""
+    for rows in earlier:
+        if lost := rows.filter(~_is_among(rows, kept)):
+            first = lost.slice(0, 1).to_pylist()[0]
+            raise UsageError(
+                f"{len(lost):,} rows would be replaced by rows of another schema or version with the same id "
+                f"and time, such as {quoted(first['decision_id'])} of {quoted(first['schema_id'])} "
+                f"v{first['schema_version']}. Nothing was loaded. Give each decision an id of its own, such "
+                "as with --column decision_id=model+id, or pass --force to replace them."
+            )
 
 
 def _warn_of_outdated(keys: pa.Table, stored: pa.Table) -> None:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from nightcal.errors import UsageError
 from nightcal.files import forecasts, values
 from nightcal.files.cells import Cells
+from nightcal.files.layout import Layout
 
 ROW = "nightcal row"
 Reader = Callable[[Cells], pa.Table]
@@ -82,6 +83,12 @@ def labels(cells: Cells) -> pa.Table:
     name = _label_column(cells)
     if name is None:
         raise cells.layout.missing("`label` column", "Name the true answer with --column label=SOURCE.")
+    if name == "label" and _has_nothing_to_match(cells.layout):
+        raise cells.layout.missing(
+            "answer to compare `label` with",
+            "Name the model's answer with --column answer=SOURCE. If the label says whether that was right, "
+            "pass --column correct=SOURCE; if the confidence is P(true), --column noul=SOURCE.",
+        )
     if name == "labels":
         rows, questions, given = _by_question(cells)
     else:
@@ -94,6 +101,12 @@ def labels(cells: Cells) -> pa.Table:
 def _label_column(cells: Cells) -> str | None:
     present = [name for name in ("label", "labels", "correct") if name in cells.layout]
     return min(present, key=lambda name: name not in cells.layout.given, default=None)
+
+
+def _has_nothing_to_match(layout: Layout) -> bool:
+    """Beside a lone confidence, classes 0 and 1 would be taken for wrong and right."""
+    is_explained = "answer" in layout or "question_type" in layout or "label" in layout.given
+    return layout.forecasts == ["confidence"] and not is_explained
 
 
 def _verdicts(cells: Cells) -> pa.Array:
