@@ -2,7 +2,7 @@
 #
 #   nightcal load decisions decisions.csv
 #   nightcal load outcomes outcomes.csv
-#   nightcal run
+#   nightcal run                       # yesterday; for older data, add --night DATE
 #   nightcal show
 
 # `embedded` needs no Java. `spark` is Apache Spark with delta-spark.
@@ -11,7 +11,8 @@ engine: embedded
 
 inputs:
   # One row per answer: decision_id, question_id, schema_id, schema_version, decided_at, question_type,
-  # and probabilities, noul or confidence. `nightcal load` creates the table, or point at a Delta table of yours.
+  # and probabilities (of every option), noul (P(true)) or confidence (P(the answer is right)).
+  # `nightcal load` creates the table, or point at a Delta table of yours.
   decisions:
     path: lake/decisions
     # Where your columns have other names, give a SQL expression for each.

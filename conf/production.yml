@@ -50,7 +50,5 @@ protocol_columns: [backend, model]
 # Error rates to certify an abstain threshold for.
 target_errors: [0.01, 0.05]
 
-# What happens to answers under a threshold. Costs are in model answers.
-cascade:
-  fallback_accuracy: 0.97
-  cost_ratio: 100
+# What happens to answers under a threshold. Measure your own fallback's accuracy, and its cost in model answers.
+# cascade: {fallback_accuracy: 0.97, cost_ratio: 100}

@@ -86,3 +86,16 @@ def test_the_command_prints_slices_writes_a_report_and_leaves_nothing(save, tmp_
     assert "Lima" in done.stdout
     assert "Lima" in (tmp_path / "r.html").read_text()
     assert not list(scratch.iterdir())
+
+
+def test_json_comes_with_the_warnings_and_a_small_file_with_its_flag(command, save, caplog):
+    with caplog.at_level("INFO", "nightcal"):
+        assert command("check", save("p_a,p_b,label\n0.9,0.1,a\n0.2,0.2,a\n"), "--json")[0] == 0
+    assert "invalid_answers" in caplog.text
+    assert "--min-decisions" in caplog.text
+
+
+def test_the_report_does_not_replace_the_file(command, save):
+    path = save("score,correct\n0.9,1\n")
+    assert command("check", path, "--report", path)[0] == 2
+    assert path.read_text() == "score,correct\n0.9,1\n"

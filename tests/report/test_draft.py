@@ -136,3 +136,17 @@ def test_publishing_the_draft_closes_the_loop(lake, capsys, tmp_path):
     assert new.metrics["abstain_rate"] == pytest.approx(old.metrics["abstain_rate"], abs=0.03)
     code, _, err = published.command(capsys, "propose-version", "s")
     assert code == 1 and "Keep the temperature" in err
+
+
+def test_the_summary_says_what_speaks_against_a_draft(mixed):
+    result = drafted(mixed)
+    result["evidence"]["by_type"]["choice"]["n_harmed_slices"] = 2
+    assert "proposed on 1 of the last 7 nights, but harms 2 slices" in draft.summary(result)
+
+
+@pytest.mark.parametrize("command", [["report"], ["propose-version", "s"]])
+def test_out_does_not_replace_a_file_of_another_kind(command, mixed, capsys):
+    before = mixed.config_file.read_text()
+    code, _, err = mixed.command(capsys, *command, "--out", mixed.config_file)
+    assert (code, mixed.config_file.read_text()) == (2, before)
+    assert "left alone" in err

@@ -56,7 +56,9 @@ def load(
     encoding: Encoding = "utf-8",
     file_format: FormatOption = None,
     skip_bad_rows: SkipBadRows = False,
-    force: Annotated[bool, typer.Option("--force", help="Also load a file that was loaded before.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Load a file again, or over another schema's rows.")
+    ] = False,
     config_file: ConfigFile = DEFAULT_CONFIG,
     window_days: WindowDays = None,
 ) -> None:
@@ -109,7 +111,7 @@ def check(
 ) -> None:
     """Analyse one labelled file. Needs no config and no warehouse."""
     from nightcal.files.check import checked
-    from nightcal.report import admin, findings, terminal
+    from nightcal.report import admin, findings, terminal, wording
     from nightcal.warehouse.store import open_store
 
     settings = Settings(
@@ -121,8 +123,6 @@ def check(
         file_format,
         skip_bad_rows,
     )
-    if report and report.exists() and file.exists() and report.samefile(file):
-        raise UsageError(f"--report would overwrite {file}. Choose another name.")
     analysis = {"bins": bins, "bin_closed": bin_closed.value, "min_decisions": min_decisions}
     with checked(file, settings, slices or (), **analysis) as run, open_store(run.config) as store:
         found = findings.read(store, run.config.window_days, run.night)
@@ -134,10 +134,12 @@ def check(
     if as_json:
         versions = admin.admin_json(found)
         print(json.dumps(versions[0] if len(versions) == 1 else versions, indent=2))
-        for failed in found.blocking_checks:
-            log.warning("%s: %s", failed["check"], failed["message"])
+        for failed in found.failed_checks:
+            log.warning("%s: %s", failed["check"], wording.visible(failed["message"]))
     else:
         terminal.render(found, title=file.name)
+    if any(not group.metrics["ready"] for version in found.versions for group in version.types):
+        log.info("For figures from fewer outcomes, with wider intervals, pass a lower --min-decisions.")
     if run.blocked:
         raise typer.Exit(EXIT_BLOCKED)
 

@@ -79,14 +79,14 @@ def propose_version(
     target_error: Annotated[
         float | None, typer.Option(metavar="E", help="Take the threshold certified for this error rate.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: print it.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Default: print it.")] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
     window_days: WindowDays = None,
 ) -> None:
     """Draft the next schema version as JSON, with the proposed temperatures. Publishes nothing."""
     from nightcal.config import load
     from nightcal.pipeline.sources import version_rows
-    from nightcal.report import draft
+    from nightcal.report import draft, saving
     from nightcal.warehouse.engine import open_engine
     from nightcal.warehouse.store import open_store
 
@@ -104,7 +104,7 @@ def propose_version(
     drafted = proposal.draft(served, keep_threshold=keep_threshold, target_error=target_error)
     text = json.dumps(drafted, indent=2)
     if out:
-        out.write_text(text + "\n", encoding="utf-8")
+        saving.save(out, text + "\n", ".json")
     else:
         print(text)
     log.info("%s", draft.summary(drafted))

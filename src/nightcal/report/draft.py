@@ -3,7 +3,7 @@
 from datetime import date
 
 from nightcal.errors import NightcalError, UsageError
-from nightcal.report import grids, verdicts
+from nightcal.report import grids, standing, verdicts
 from nightcal.report.findings import Findings, Group, Version, gather
 from nightcal.report.published import ALL, WHOLE, Night, Row, pick, read_whole
 from nightcal.report.wording import answers, exact, percent, visible
@@ -123,17 +123,21 @@ def summary(draft: Row) -> str:
     lines = [f"Drafted {draft['schema_id']!r} v{draft['version']} from v{base}. Nothing is published."]
     if draft["version"] > base + 1:
         lines.append(f"  v{draft['version'] - 1} exists already; this draft builds on v{base} all the same.")
-    lines += [
-        f"  {name} temperature: {exact(row['current_temperature'])} → {exact(row['proposed_temperature'])}"
-        for name, row in evidence["by_type"].items()
-        if row["in_draft"]
-    ]
+    lines += [_change(name, row) for name, row in evidence["by_type"].items() if row["in_draft"]]
     if after["threshold"] is not None:
         lines += [
             f"  {name}: {show(before[name])} → {show(after[name])}"
             for name, show in (("threshold", exact), ("coverage", percent), ("error", percent))
         ]
     return "\n".join(lines)
+
+
+def _change(question_type: str, row: Row) -> str:
+    return (
+        f"  {question_type} temperature: {exact(row['current_temperature'])} → "
+        f"{exact(row['proposed_temperature'])}, proposed on {row['nights_stood']} of the last "
+        f"{standing.NIGHTS} nights{verdicts.harm(row)}"
+    )
 
 
 def _evidence(group: Group) -> Row:

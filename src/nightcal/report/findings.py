@@ -134,10 +134,12 @@ class Findings:
     """Later nights that are half published, and so were passed over."""
 
     @property
+    def failed_checks(self) -> list[Row]:
+        return [*self.table_checks, *(check for v in self.versions for check in v.failed_checks)]
+
+    @property
     def blocking_checks(self) -> list[Row]:
-        """The rows of `quality_checks` that failed and block."""
-        failed = [*self.table_checks, *(check for v in self.versions for check in v.failed_checks)]
-        return [check for check in failed if check["severity"] == "block"]
+        return [check for check in self.failed_checks if check["severity"] == "block"]
 
     def version(self, number: int) -> Version:
         """One version of the schema that was asked for."""

@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from nightcal.report import attention, findings, grids, verdicts, wording
 from nightcal.report.charts import Charts
 from nightcal.report.published import VERSION_KEY, Night, Rows, read_whole
+from nightcal.report.saving import save
 from nightcal.warehouse.store import Store
 
 SHOWN_AT_ONCE = 12
@@ -30,8 +31,7 @@ def write(
     """
     context = read_whole(store, window_days, night, _context)
     html = _environment().get_template("report.html").render(context, title=title)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(html, encoding="utf-8")
+    save(Path(path), html, ".html")
 
 
 def _context(night: Night) -> dict[str, Any]:

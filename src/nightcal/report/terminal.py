@@ -29,12 +29,13 @@ def render(findings: Findings, title: str | None = None) -> None:
     `title` replaces the night and window, for findings that have neither.
     """
     items = attention.by_kind(findings)
-    lone = len(findings.versions) == 1
-    parts = [_heading(findings, title), _attention(items, None if lone else attention.shown_per_kind(items))]
-    if lone:
-        parts += _details(findings.versions[0], findings)
-    elif findings.versions:
+    several = len(findings.versions) > 1
+    limit = attention.shown_per_kind(items) if several else None
+    parts = [_heading(findings, title), _attention(items, limit)]
+    if several:
         parts += _overview(attention.in_order_of_need(findings, items))
+    elif findings.versions:
+        parts += _details(findings.versions[0], findings)
     _print(parts)
 
 
@@ -108,7 +109,10 @@ def _details(version: Version, findings: Findings) -> list[RenderableType]:
     name = wording.version_name(version)
     parts: list[RenderableType] = [_text(f"{name}: {wording.version_summary(version)}", "bold")]
     for group in version.groups:
-        parts += [_text(wording.heading(group), "bold underline"), _text(verdicts.verdict(group, findings))]
+        parts.append(_text(wording.heading(group), "bold underline"))
+        # The proposal itself stands a few lines above, under what needs attention.
+        if said := verdicts.consequence(group) if group.proposed else verdicts.verdict(group, findings):
+            parts.append(_text(said))
         if group.metrics["ready"]:
             figures = Grid("", (), [*grids.figures(group)], words=(0, 2))
             own = [] if group.pooled else [grids.reliability(group)]

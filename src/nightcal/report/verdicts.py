@@ -2,6 +2,7 @@
 
 from nightcal.report import standing
 from nightcal.report.findings import Findings, Group
+from nightcal.report.published import Row
 from nightcal.report.wording import KEPT_BECAUSE, answers, count, exact, factor, percent, score
 
 
@@ -29,11 +30,14 @@ def proposal(group: Group, findings: Findings) -> str:
     else:
         way = "raising" if proposed > current else "lowering"
         change = f"{way} the temperature from {exact(current)} to {exact(proposed)}"
-    harmed = f", but harms {count(row['n_harmed_slices'], 'slice')}" if row["n_harmed_slices"] else ""
     return (
         f"is {fault} on {answers(group.question_type)}: {change} takes validation ECE from "
-        f"{score(row['current_ece'])} to {score(row['proposed_ece'])}{harmed}{_standing(group, findings)}."
+        f"{score(row['current_ece'])} to {score(row['proposed_ece'])}{harm(row)}{_standing(group, findings)}."
     )
+
+
+def harm(row: Row) -> str:
+    return f", but harms {count(row['n_harmed_slices'], 'slice')}" if row["n_harmed_slices"] else ""
 
 
 def verdict(group: Group, findings: Findings) -> str:
@@ -43,7 +47,7 @@ def verdict(group: Group, findings: Findings) -> str:
     row = group.proposal
     match row["status"]:
         case "proposed":
-            return " ".join(filter(None, [f"It {proposal(group, findings)}", _consequence(group)]))
+            return " ".join(filter(None, [f"It {proposal(group, findings)}", consequence(group)]))
         case "keep":
             return f"Keep the temperature: {KEPT_BECAUSE[row['reason']]}."
         case "not_ready":
@@ -61,7 +65,7 @@ def _standing(group: Group, findings: Findings) -> str:
     return f" (proposed on {group.nights_stood} of the last {findings.n_recent_nights} {nights})"
 
 
-def _consequence(group: Group) -> str:
+def consequence(group: Group) -> str:
     row = group.proposal
     if not group.enters_draft:
         return "Only the top score was logged, so this is no gateway temperature and enters no draft."
