@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from nightcal.pipeline.measure.sums import Sparse, Sums
+from nightcal.pipeline.measure.sums import Sums
 from tests.support.compare import assert_same_figures
 from tests.support.lake import NIGHT, START, Lake, decision, labelled, outcome, to_arrow, version
 
@@ -17,19 +17,18 @@ LIKELY_A = {"a": 0.8, "b": 0.2}
 
 @dataclass(frozen=True)
 class Counts(Sums):
-    dense: np.ndarray
-    sparse: Sparse
+    counts: np.ndarray
 
     @classmethod
     def of(cls, count):
-        return cls(np.array([count]), Sparse(np.array([7]), np.array([count]))).narrowed()
+        return cls(np.array([count])).narrowed()
 
 
 @pytest.mark.parametrize("count", [255, 65_535, 16_777_216, 2**32 - 1, 2**32])
 def test_merged_counts_stay_exact(count):
     merged = Counts.of(count).merged(Counts.of(1))
-    assert merged.dense.tolist() == merged.sparse.counts.tolist() == [count + 1]
-    assert merged.merged(Counts.of(count), -1).dense.tolist() == [1]
+    assert merged.counts.tolist() == [count + 1]
+    assert merged.merged(Counts.of(count), -1).counts.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -190,3 +189,30 @@ def test_missing_nights_with_gaps_and_passing_types_equal_single_runs(tmp_path):
         assert [row["question_type"] for row in together["proposals"]] == ["choice", passing]
         lake.run(night)
         assert_same_figures(lake.figures(night=night), together)
+
+
+def test_framing_and_skill_past_the_hundredth_question(lake):
+    """Each question always states its own base rate, so pooling them would invent skill."""
+    names = [f"n{k:03}" for k in range(150)]
+    asked = [(i, name, k % 2 == 1) for i in range(10) for k, name in enumerate(names)]
+    choices = [decision(i, LIKELY_A, question_id="pick") for i in range(10)]
+    nouls = [decision(i, noul=0.9 if usual else 0.1, question_id=name) for i, name, usual in asked]
+    outcomes = [outcome(i, str(usual == (i > 0)), question_id=name) for i, name, usual in asked]
+    lake.write(decisions=choices + nouls, outcomes=outcomes)
+    lake.run(min_decisions=1, framing=[{"schema_id": "s", "choice": "pick", "nouls": names}])
+    row = lake.row("framing", threshold=0.85)
+    assert (row["n_decisions"], row["choice_act_rate"], row["noul_act_rate"]) == (10, 0, 1)
+    assert lake.whole(question_type="noul")["brier_skill"] == pytest.approx(0, abs=1e-9)
+
+
+def test_undated_outcomes_of_later_decisions_are_no_orphans(lake):
+    decisions = [decision(i, LIKELY_A, decided_at=START + timedelta(days=2 * i)) for i in range(4)]
+    lake.write(decisions=decisions, outcomes=[outcome(i, "a", observed_at=None) for i in (1, 3)])
+    assert not any(result.blocked for result in lake.backfill(NIGHT - timedelta(days=1), NIGHT))
+    assert [row["observed"] for row in lake.rows("quality_checks", check="orphan_outcomes")] == [0, 0]
+
+
+def test_a_slice_that_is_an_untyped_null_has_the_null_value(lake):
+    lake.write(decisions=[decision(0, LIKELY_A)], outcomes=[]).run(slices=[{"name": "void", "expr": "NULL"}])
+    row = lake.row("metrics", question_type="all", slice_key="void")
+    assert (row["slice_value"], row["n_answers"]) == ("(null)", 1)
