@@ -97,7 +97,7 @@ expectations:
     meta:
       figure: n_orphans
       seen: "Outcomes that match no decision: {0:,.0f}"
-      detail: "not counting {n_older:,} whose decision is older than the window"
+      detail: "not counting {n_outside:,} whose decision is outside the window"
       advice: >-
         Check that both tables spell the ids alike, that no decisions were lost, and that a `where` on the
         decisions has its match on the outcomes.

@@ -29,6 +29,6 @@ columns:
   fitted_coverage: {type: double, range: [0, 1], comment: "Share of all answers at or above it, at the fitted temperature."}
   fitted_error: {type: double, range: [0, 1], comment: "Error among those with an outcome."}
   matching_threshold: {type: double, range: [0, 1], comment: "The threshold that keeps this type's current coverage at the fitted temperature."}
-  draft_threshold: {type: double, range: [0, 1], comment: "The threshold that keeps the whole version's coverage at the `proposed` scale. The same in each of its rows."}
+  draft_threshold: {type: double, range: [0, 1], comment: "The threshold that keeps the whole version's coverage at the `proposed` scale. The same in each of its ready rows."}
   draft_coverage: {type: double, range: [0, 1], comment: "The whole version's coverage at `draft_threshold`."}
   draft_error: {type: double, range: [0, 1], comment: "The whole version's error there."}

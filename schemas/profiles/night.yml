@@ -15,10 +15,10 @@ columns:
   n_outcome_duplicates: {type: bigint, range: [0, .inf], comment: "Outcome rows of those answers that repeat the winning row's time and label."}
   n_outcome_conflicts: {type: bigint, range: [0, .inf], comment: "Outcome rows of those answers that tied for latest and disagreed."}
   n_invalid_outcomes: {type: bigint, range: [0, .inf], comment: "Outcome rows, undated or observed in the window, with no key or an unreadable time."}
-  n_orphans: {type: bigint, range: [0, .inf], comment: "Outcome keys, undated or observed in the window, that match no decision of any earlier day."}
-  n_older: {type: bigint, range: [0, .inf], comment: "Such keys that match a decision older than the window."}
+  n_orphans: {type: bigint, range: [0, .inf], comment: "Outcome keys, undated or observed in the window, that match no decision of any day."}
+  n_outside: {type: bigint, range: [0, .inf], comment: "Such keys that match a decision outside the window."}
   n_early: {type: bigint, range: [0, .inf], comment: "Measured outcomes dated before their decision."}
   days_since_decision: {type: bigint, range: [0, .inf], comment: "Days from the last measured answer to the night. Null with none."}
-  days_since_outcome: {type: bigint, range: [0, .inf], comment: "Days from the last dated outcome to the night, at most the window. Null when none is dated."}
+  days_since_outcome: {type: bigint, range: [0, .inf], comment: "Days from the last dated outcome to the night. Null when none is dated."}
   n_missing_days: {type: bigint, range: [0, .inf], comment: "Days without an answer between the first and the last, on weekdays that mostly have answers."}
   volume_ratio: {type: double, range: [0, .inf], comment: "The night's answers over the median of the same weekday in up to four earlier weeks. Null under 100 a day, or while the night runs."}

@@ -92,7 +92,8 @@ def backfill(
         if missing_only:
             wanted = sorted(set(wanted) - publish.complete_nights(job.store, settings.window_days))
         if dry_run:
-            sources.open_inputs(job.engine, settings)
+            with job.engine.reading():
+                sources.open_inputs(job.engine, settings)
             return [RunResult(night, settings.window_days) for night in wanted]
         results: list[RunResult] = []
         report = on_progress or (lambda done, total: None)

@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 from nightcal import nights
 from nightcal.config import Config
 from nightcal.errors import UsageError
-from nightcal.formats.times import instants
 from nightcal.report import findings, verdicts
 from nightcal.report.published import Row
 from nightcal.report.wording import count, version_name, visible
@@ -48,7 +47,7 @@ def _begun(night: date, timezone: str) -> date:
 def inputs_ready(config: Config, night: date, now: datetime) -> bool:
     """Whether the decisions have been delivered up to the night's last hour.
 
-    Once PATIENCE has run out, and for a night that has not ended, any decision of that night will do.
+    Once PATIENCE has run out, and for a night that has not ended, any decision from that night on will do.
     Outcomes are not waited for: they come late by nature, and later nights take them in.
     """
     start, end = (datetime.combine(day, time(), ZoneInfo(config.timezone)) for day in (night, night + _DAY))
@@ -64,11 +63,7 @@ def _newest_decision(config: Config, first: date, last: date) -> datetime | None
     from nightcal.pipeline.sources import open_input  # Schedulers import this module without Spark.
 
     with open_engine(config) as engine, engine.reading():
-        decisions = open_input(engine, config, "decisions")
-        dated = decisions.frame.where(decisions.days("decided_at", first, last))
-        found = dated.selectExpr("max(decided_at)").toArrow()
-    newest: datetime | None = instants(found[0].combine_chunks(), config.timezone)[0].as_py()
-    return newest
+        return open_input(engine, config, "decisions").newest("decided_at", first, last)
 
 
 def gate(config: Config, first: date, last: date) -> list[str]:

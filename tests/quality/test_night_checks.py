@@ -71,7 +71,7 @@ def test_counts_are_exact_and_old_decisions_make_no_orphans(judged):
     assert {check: verdicts[check]["observed"] for check in counts} == {
         check: count * trips for check, count in counts.items()
     }
-    assert ("not counting 1 whose decision is older" in verdicts["orphan_outcomes"]["message"]) is not trips
+    assert ("not counting 1 whose decision is outside" in verdicts["orphan_outcomes"]["message"]) is not trips
 
 
 def test_no_decision_in_the_window_blocks_the_night(lake):

@@ -50,14 +50,13 @@ def compute(
 
     keys = len(settings.slice_keys)
     survey = Survey(versions, count, keys + len(config.protocol_columns), settings.split, joined.shards)
-    surveyed = joined.facts.by_shard([FACTS], joined.shards, survey)
+    surveyed = joined.facts.by_shard([FACTS], joined.shards, survey, keep=True)
     refits = refit([part for parts in surveyed.notes for part in parts], count)
     ranked = _spread(surveyed, slices.VALUE_COUNTS, partial(slices.rank_shard, count))
     rankings = slices.Rankings(ranked.notes, count, survey.keys)
 
     whole = [
-        profiles.night_profile(ledger, span, night, len(versions), day == today)
-        for night, day in enumerate(span.nights)
+        profiles.night_profile(joined, span, night, day == today) for night, day in enumerate(span.nights)
     ]
     listed = inputs.version_rows is not None
     by_version = {
@@ -101,10 +100,8 @@ def compute(
 
 
 def _spread(spool: Spool, channel: str, kernel: ShardKernel) -> Spool:
-    """Run the kernel on as many shards as the channel's size calls for, and free the channel."""
-    result = spool.by_shard([channel], shards.shard_count(spool.sizes[channel]), kernel)
-    spool.release()
-    return result
+    """Run the kernel on as many shards as the channel's size calls for."""
+    return spool.by_shard([channel], shards.shard_count(spool.sizes[channel]), kernel)
 
 
 def _user_verdicts(

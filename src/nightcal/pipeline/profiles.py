@@ -1,6 +1,7 @@
 """The ledger and the rankings as rows of the profiles that the quality suites judge."""
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from nightcal.nights import Span
 from nightcal.pipeline.arrays import Array
 from nightcal.pipeline.join.ledger import Ledger
 from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
+from nightcal.pipeline.join.stages import Joined
 from nightcal.pipeline.slices import NULL, Rankings
 from nightcal.pipeline.versions import Version
 
@@ -21,18 +23,21 @@ _DAILY_VOLUME = 20  # Under this many, chance alone can leave a day empty.
 _NO_FAULT = "no_distribution"  # A `box` answer is skipped and counted, but nothing is wrong with it.
 
 
-def night_profile(ledger: Ledger, span: Span, night: int, versions: int, partial: bool) -> dict[str, Any]:
+def night_profile(joined: Joined, span: Span, night: int, partial: bool) -> dict[str, Any]:
+    ledger, versions = joined.ledger, len(joined.versions)
+
     def total(name: str) -> int:
         return int(ledger.total(name)[night])
 
     def by_day(name: str) -> Array:
-        return ledger.by_group(name, span.length + 1)[1:, night][span.window(night)]
+        return ledger.by_group(name, span.length + 1)[1:, night]
 
     aside, outcomes_aside = (
         {reason: int(counts[:, night].sum()) for reason, counts in ledger.reasons(source).items()}
         for source in (DECISIONS, OUTCOMES)
     )
-    answers, outcomes = by_day("answers_by_day"), by_day("outcomes_by_day")
+    answers, observed = by_day("answers_by_day")[span.window(night)], by_day("outcomes_by_day").nonzero()[0]
+    last_outcome = span.first_day + timedelta(int(observed[-1])) if len(observed) else joined.earlier_outcome
     return {
         "night": span.nights[night],
         "n_rows": total("rows"),
@@ -50,12 +55,10 @@ def night_profile(ledger: Ledger, span: Span, night: int, versions: int, partial
         "n_outcome_conflicts": outcomes_aside.get("conflict", 0),
         "n_invalid_outcomes": outcomes_aside.get("no_key", 0) + outcomes_aside.get("bad_time", 0),
         "n_orphans": total("unmatched"),
-        "n_older": total("older"),
+        "n_outside": total("outside"),
         "n_early": total("early"),
         "days_since_decision": int(answers[::-1].nonzero()[0][0]) if answers.any() else None,
-        "days_since_outcome": int(np.append(outcomes[::-1], 1).nonzero()[0][0])
-        if total("outcomes_by_day")
-        else None,
+        "days_since_outcome": (span.nights[night] - last_outcome).days if last_outcome else None,
         "n_missing_days": _missing_days(answers),
         "volume_ratio": None if partial else _volume_ratio(answers),
     }

@@ -81,9 +81,7 @@ def by_decision(scanned: Spool, channels: list[str], kernel: ShardKernel) -> Spo
     if count > BUCKETS:
         scanned, coarse = scanned.by_piece(channels, partial(_recut, count)), scanned
         coarse.release()
-    result = scanned.by_shard(channels, count, kernel)
-    scanned.release()
-    return result
+    return scanned.by_shard(channels, count, kernel)
 
 
 def _recut(count: int, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:

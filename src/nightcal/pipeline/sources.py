@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 from pyspark.sql import types
 
 from nightcal import tables
 from nightcal.config import Config, NamedSlice, Source
 from nightcal.errors import UsageError, suggestion
+from nightcal.formats.times import instants
 from nightcal.nights import start_of
 from nightcal.pipeline.versions import read_versions
 from nightcal.warehouse.failures import blamed
@@ -30,7 +32,7 @@ _TEXT = (types.StringType, types.VarcharType, types.CharType)
 _KEY = (*_TEXT, types.IntegralType, types.DecimalType)
 _NUMBER = (*_TEXT, types.NumericType, types.NullType)
 _SCALAR = (*_NUMBER, types.BooleanType)
-_TIME = (*_TEXT, types.TimestampType, types.TimestampNTZType, types.DateType, types.NullType)
+_TIME = (*_TEXT, types.TimestampType, types.TimestampNTZType, types.DateType)
 _SLICE = (*_SCALAR, *_TIME)
 
 # What each declared type may be stored as, and what to suggest otherwise.
@@ -77,6 +79,12 @@ class Input:
         if not self.is_dated(column):
             return self.frame
         return self.frame.where(f"({self.days(column, first, last)}) OR {column} IS NULL")
+
+    def newest(self, column: str, first: date | None, last: date) -> datetime | None:
+        """The latest time on these days, in the configured zone."""
+        found = self.frame.where(self.days(column, first, last)).selectExpr(f"max({column})").toArrow()
+        newest: datetime | None = instants(found[0].combine_chunks(), self.timezone)[0].as_py()
+        return newest and newest.astimezone(ZoneInfo(self.timezone))
 
     def new_rows(self, column: str, night: date) -> DataFrame:
         """The table's own columns and nightcal's, for the rows dated on that night."""
@@ -234,6 +242,9 @@ def _select(
             attempt(f"{want.title} as {want.sql}", [want.sql])
         raise
     found = {field.name: field.dataType for field in selected.schema}
+    if untyped := [alias for alias, stored in found.items() if stored == types.NullType()]:
+        as_text = {alias: replace(wanted[alias], sql="CAST(NULL AS STRING)") for alias in untyped}
+        return _select(engine, name, frame, wanted | as_text)
     if not isinstance(found.get("probabilities"), types.ArrayType):
         found.pop("options", None)
     elif "options" not in found:
@@ -244,14 +255,16 @@ def _select(
     for alias, stored in found.items():
         want = wanted[alias]
         accepted, fix = _ACCEPTED[want.kind]
-        unlisted = alias == "temperature_by_type" and isinstance(stored, types.ArrayType)
-        if unlisted or not isinstance(stored, accepted) or not isinstance(_element(stored), _NUMBER):
+        unnamed = (alias == "temperature_by_type" and isinstance(stored, types.ArrayType)) or (
+            isinstance(stored, types.MapType) and not isinstance(stored.keyType, _KEY)
+        )
+        if unnamed or not isinstance(stored, accepted) or not isinstance(_element(stored), _NUMBER):
             raise UsageError(
                 f"In the {name} table, {want.title} has the type {stored.simpleString()}, which nightcal "
                 "cannot read there. Convert it with SQL in the config, such as "
                 f"{fix.replace('name', want.sql)}."
             )
-    return selected, {alias: stored for alias, stored in found.items() if stored != types.NullType()}
+    return selected, found
 
 
 def _element(stored: types.DataType) -> types.DataType:

@@ -55,6 +55,10 @@ def spread(nights: Array, count: int) -> Array:
 
 def tally(group: Array, nights: Array) -> tuple[Array, Array, Array]:
     """The distinct pairs of group and mask, with how often each occurs."""
+    if nights.max(initial=0) <= 1:  # A single night needs no hashing.
+        counts = np.bincount(group if nights.all() else group[nights == 1])
+        groups = np.flatnonzero(counts)
+        return groups, np.ones(len(groups), np.uint32), counts[groups]
     counted = pc.value_counts(pa.array(group.astype(np.int64) << 32 | nights))
     pairs = numbers(counted.field("values"))
     return pairs >> 32, pairs.astype(np.uint32), numbers(counted.field("counts"))

@@ -76,8 +76,8 @@ def read_versions(frame: "DataFrame") -> list[dict[str, Any]]:
         {
             "schema_id": None if row["schema_id"] is None else str(row["schema_id"]),
             "version": version_number(row["version"]),
-            "temperature_by_type": {str(kind): _number(value) for kind, value in entries or []},
-            "abstain_threshold": None if (given := row.get("abstain_threshold")) is None else _number(given),
+            "temperature_by_type": {str(kind): _setting(value) for kind, value in entries or []},
+            "abstain_threshold": None if (given := row.get("abstain_threshold")) is None else _setting(given),
         }
         for row, entries in zip(table.drop_columns("temperature_by_type").to_pylist(), pairs, strict=True)
     ]
@@ -118,6 +118,16 @@ def _settle(schema_id: str, number: int, rows: list[dict[str, Any]], logged_raw:
     else:
         return Version(schema_id, number, np.array(temperatures), threshold, None, logged_raw)
     return Version(schema_id, number, fault=fault)
+
+
+def _setting(value: Any) -> float:
+    """0.7 stored as a float is 0.7, not 0.699999988."""
+    number = _number(value)
+    return (
+        float(str(np.float32(number)))
+        if abs(number) < 1e30 and float(np.float32(number)) == number
+        else number
+    )
 
 
 def _number(value: Any) -> float:

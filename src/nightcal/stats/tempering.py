@@ -91,12 +91,13 @@ class Distributions:
         """
         for group, rows, block in self.blocks:
             single = block.astype(np.float32)
-            odds = np.empty_like(single)
-            norm, weighted = np.empty((2, temperatures.shape[1], len(rows)), np.float32)
-            for node, inverse in enumerate((1 / temperatures[group]).astype(np.float32)):
-                np.exp(np.multiply(single, inverse, out=odds), out=odds)
-                np.add.reduce(odds, axis=0, out=norm[node], initial=1)
-                np.add.reduce(np.multiply(odds, single, out=odds), axis=0, out=weighted[node])
+            inverse = (1 / temperatures[group]).astype(np.float32)[:, None, None]
+            norm, weighted = np.empty((2, len(inverse), len(rows)), np.float32)
+            step = max(2 * _BLOCK_ENTRIES // single.size, 1)
+            for nodes in (slice(first, first + step) for first in range(0, len(inverse), step)):
+                odds = single * inverse[nodes]
+                np.add.reduce(np.exp(odds, out=odds), axis=1, out=norm[nodes], initial=1)
+                np.add.reduce(np.multiply(odds, single, out=odds), axis=1, out=weighted[nodes])
             yield group, rows, np.divide(weighted, norm, out=weighted)
 
     def varied(self) -> Array:

@@ -43,8 +43,8 @@ class EmbeddedEngine(Engine):
     name = "embedded"
     shares_disk = True
 
-    def __init__(self, spark: "SparkSession", scratch: str) -> None:
-        self.spark, self._scratch = spark, scratch
+    def __init__(self, spark: "SparkSession", scratch: str, kernels: int) -> None:
+        self.spark, self._scratch, self._kernels = spark, scratch, kernels
         self._mirrored: dict[str, Path] = {}
 
     @contextmanager
@@ -68,7 +68,7 @@ class EmbeddedEngine(Engine):
                 yield frame.limit(0)
 
     def exchange(self) -> Exchange:
-        return LocalExchange(self.spark, machine.cores())
+        return LocalExchange(self.spark, self._kernels)
 
     def store(self, output: Output) -> Store:
         return FolderStore(output.path) if output.path else SailCatalogStore(self.spark, str(output.database))
@@ -112,7 +112,9 @@ def embedded_engine(config: Config) -> Iterator[Engine]:
             spark.client.set_retry_policies([])
             spark.conf.set("spark.sql.session.timeZone", "UTC")
             _close_port(address)
-        engine = EmbeddedEngine(cast("SparkSession", spark), scratch)
+        engine = EmbeddedEngine(
+            cast("SparkSession", spark), scratch, machine.kernel_count(config.memory_limit)
+        )
         try:
             yield engine
         except NightcalError as error:
@@ -124,7 +126,7 @@ def _settings(memory_limit: str | None, scratch: str) -> dict[str, str]:
     return {
         "RUST_LOG": "off",
         "SAIL_EXECUTION__BATCH_SIZE": "32768",
-        "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
+        "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.kernel_count(memory_limit)),
         "SAIL_OPTIMIZER__PREFER_HASH_JOIN": "false",  # A hash join never spills.
         "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",
         "SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE": str(machine.memory_mib(memory_limit) * 2**20),

@@ -57,8 +57,13 @@ class Spool(ABC):
                 self.notes.append(payload)
 
     @abstractmethod
-    def by_shard(self, channels: Sequence[str], shards: int, kernel: ShardKernel) -> Spool:
-        """Run the kernel on the pieces of each shard. Shard numbers are taken modulo `shards`."""
+    def by_shard(
+        self, channels: Sequence[str], shards: int, kernel: ShardKernel, *, keep: bool = False
+    ) -> Spool:
+        """Run the kernel on the pieces of each shard, whose number is taken modulo `shards`.
+
+        This spool is then released, unless it is to be kept.
+        """
 
     @abstractmethod
     def by_piece(self, channels: Sequence[str], kernel: ShardKernel) -> Spool:

@@ -1,4 +1,4 @@
-"""The exchange on one machine: pieces lie in scratch files, and threads run the kernels.
+"""The exchange on one machine: pieces lie in scratch files, and worker processes run the kernels.
 
 Sail holds a whole shuffle in memory, so it only scans here. This way memory follows the size of a
 shard, not of the input.
@@ -10,7 +10,6 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -31,10 +30,13 @@ from nightcal.warehouse.exchange import (
     pack,
     unpack,
 )
+from nightcal.warehouse.workers import Workers
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+# Work this small is done before a worker has started.
+_FEW_TASKS, _SMALL_BYTES = 2, 64 << 20
 _ADDRESSES = "channel string, shard bigint, file string, offset bigint, size bigint"
 
 
@@ -52,9 +54,8 @@ class _Address(NamedTuple):
 
 
 class LocalExchange(Exchange):
-    def __init__(self, spark: SparkSession, threads: int) -> None:
-        self.spark = spark
-        self.pool = ThreadPoolExecutor(threads)
+    def __init__(self, spark: SparkSession, workers: int) -> None:
+        self.spark, self.workers = spark, Workers(workers)
         self._scratch = tempfile.TemporaryDirectory(prefix="nightcal-", ignore_cleanup_errors=True)
 
     def scan(self, *scans: tuple[DataFrame, ScanKernel]) -> Spool:
@@ -70,7 +71,7 @@ class LocalExchange(Exchange):
         return Path(tempfile.mkdtemp(dir=self._scratch.name))
 
     def close(self) -> None:
-        self.pool.shutdown(cancel_futures=True)
+        self.workers.close()
         self._scratch.cleanup()
 
 
@@ -79,14 +80,21 @@ class _LocalSpool(Spool):
         self._exchange, self._folder, self._addresses = exchange, folder, addresses
         super().__init__(address.read() for address in self._of([DRIVER]))
 
-    def by_shard(self, channels: Sequence[str], shards: int, kernel: ShardKernel) -> Spool:
+    def by_shard(
+        self, channels: Sequence[str], shards: int, kernel: ShardKernel, *, keep: bool = False
+    ) -> Spool:
         tasks = defaultdict(list)
         for address in self._of(channels):
             tasks[address.shard % shards].append(address)
-        return self._run(tasks.values(), kernel)
+        result = self._run(list(tasks.values()), keep, kernel, here=len(tasks) <= _FEW_TASKS)
+        if not keep:
+            self.release()
+        return result
 
     def by_piece(self, channels: Sequence[str], kernel: ShardKernel) -> Spool:
-        return self._run(([address] for address in self._of(channels)), kernel)
+        addresses = self._of(channels)
+        small = sum(address.size for address in addresses) < _SMALL_BYTES
+        return self._run([[address] for address in addresses], True, kernel, here=small)
 
     def tables(self, channel: str) -> Iterator[pa.Table]:
         return (unpack(address.read()) for address in self._of([channel]))
@@ -104,10 +112,13 @@ class _LocalSpool(Spool):
     def _of(self, channels: Sequence[str]) -> list[_Address]:
         return [address for address in self._addresses if address.channel in channels]
 
-    def _run(self, tasks: Iterable[list[_Address]], kernel: ShardKernel) -> Spool:
+    def _run(self, tasks: list[list[_Address]], keep: bool, kernel: ShardKernel, *, here: bool) -> Spool:
         folder = self._exchange.new_folder()
-        with threadpool_limits(1, "blas"):  # The tasks already fill every core.
-            written = list(self._exchange.pool.map(partial(_task, kernel, folder), tasks))
+        work = partial(_task, kernel, folder, keep)
+        # The largest first, so that no worker is left alone with a large one at the end.
+        tasks.sort(key=lambda task: -sum(address.size for address in task))
+        with threadpool_limits(1, "blas"):
+            written = list((map if here else self._exchange.workers.map)(work, tasks))
         return _LocalSpool(self._exchange, folder, [address for task in written for address in task])
 
 
@@ -116,14 +127,19 @@ def _scan(kernel: ScanKernel, folder: Path, batches: Iterable[pa.RecordBatch]) -
     yield pa.RecordBatch.from_pylist([address._asdict() for address in addresses])
 
 
-def _task(kernel: ShardKernel, folder: Path, addresses: list[_Address]) -> list[_Address]:
-    return _write(folder, lambda: kernel(by_channel((at.channel, at.shard, at.read()) for at in addresses)))
+def _task(kernel: ShardKernel, folder: Path, keep: bool, addresses: list[_Address]) -> list[_Address]:
+    pieces = by_channel((at.channel, at.shard, at.read()) for at in addresses)
+    if not keep:  # At once, so that the next stage's files take the place of these in the page cache.
+        for file in {at.file for at in addresses}:
+            Path(file).unlink()
+    return _write(folder, lambda: kernel(pieces))
 
 
 def _write(folder: Path, pieces: Callable[[], Iterable[Piece]]) -> list[_Address]:
-    path, addresses = folder / uuid4().hex, []
-    with path.open("wb") as file:
-        for channel, shard, packed in pack(pieces):
+    writer, addresses = uuid4().hex, []
+    for channel, shard, packed in pack(pieces):
+        path = folder / f"{writer}-{channel}-{shard}"
+        with path.open("ab") as file:
             addresses.append(_Address(channel, shard, str(path), file.tell(), packed.size))
             file.write(packed)
     return addresses

@@ -7,7 +7,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+KERNEL_ENVIRONMENT = {
+    # Tasks already fill every core.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Kernels make and drop arrays of megabytes. Giving each back to the system costs a fifth of a run.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+    "MIMALLOC_PURGE_DELAY": "10000",
+}
+"""For the processes that run kernels."""
+
 _MIB = 2**20
+_KERNEL_MIB = 768
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ENVIRONMENT = threading.Lock()
 
@@ -23,6 +34,11 @@ def memory_mib(limit: str | None) -> int:
     texts = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return max(1024, min([physical, *(int(text) for text in texts if text.isdigit())]) // 3 // _MIB)
+
+
+def kernel_count(limit: str | None) -> int:
+    """How many kernels can run at once within the memory limit."""
+    return max(1, min(cores(), memory_mib(limit) // _KERNEL_MIB))
 
 
 @contextmanager

@@ -18,7 +18,10 @@ def local_folder(location: str) -> Path | None:
 def require_delta_folder(name: str, location: str) -> None:
     folder = local_folder(location)
     if folder and not folder.exists():
-        raise UsageError(f"The {name} table {folder} does not exist. Check `inputs.{name}.path`.")
+        raise UsageError(
+            f"The {name} table {folder} does not exist. Check `inputs.{name}.path`, or fill it with "
+            "`nightcal load`."
+        )
     if folder and not (folder / DELTA_LOG).is_dir():
         raise UsageError(
             f"{folder} is not a Delta table: it has no {DELTA_LOG}. Point `inputs.{name}.path` at the "

@@ -48,7 +48,9 @@ class _SparkSpool(Spool):
         persisted.append(self._pieces)
         super().__init__(pa.py_buffer(row.payload) for row in self._of([DRIVER]).collect())
 
-    def by_shard(self, channels: Sequence[str], shards: int, kernel: ShardKernel) -> Spool:
+    def by_shard(
+        self, channels: Sequence[str], shards: int, kernel: ShardKernel, *, keep: bool = False
+    ) -> Spool:
         ordered = (
             self._of(channels)
             .selectExpr("channel", f"shard % {shards} AS shard", "payload")
@@ -56,7 +58,10 @@ class _SparkSpool(Spool):
             .sortWithinPartitions("shard")
         )
         # Not applyInArrow, which before Spark 4.1 cannot stream a kernel's results.
-        return _SparkSpool(ordered.mapInArrow(partial(_each_shard, kernel), _PIECES), self._persisted)
+        result = _SparkSpool(ordered.mapInArrow(partial(_each_shard, kernel), _PIECES), self._persisted)
+        if not keep:
+            self.release()
+        return result
 
     def by_piece(self, channels: Sequence[str], kernel: ShardKernel) -> Spool:
         pieces = self._of(channels).mapInArrow(partial(_each_piece, kernel), _PIECES)

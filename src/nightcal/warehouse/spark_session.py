@@ -121,7 +121,7 @@ def _merged(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str
 def _jvm(settings: Mapping[str, str], log: Path) -> Iterator[None]:
     # Anyone on the machine can read a command line, so secrets reach the JVM later, through the context.
     visible = [(key, value) for key, value in settings.items() if not SECRET_NAME.search(f"{key}={value}")]
-    variables = {"SPARK_HOME": str(jars.spark_home())} | _python(settings)
+    variables = {"SPARK_HOME": str(jars.spark_home())} | _python(settings) | machine.KERNEL_ENVIRONMENT
     if settings.get("spark.driver.bindAddress") == _LOOPBACK:
         variables["SPARK_LOCAL_IP"] = _LOOPBACK
     with ExitStack() as stack:

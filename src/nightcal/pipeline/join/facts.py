@@ -63,7 +63,8 @@ def send_facts(
         np.concatenate([labels.nights, unlabelled[bare]]),
     )
     shard = ranges.shard(version[row[fact]], position)
-    order = np.argsort(shard << 32 | owner)
+    # Shards rise with the version, so their sum orders by both.
+    order = np.argsort((shard + version[row[fact]]) << 32 | owner)
     fact, owner = fact[order], owner[order]
     row, label = row[fact], np.minimum(fact, len(labels.row))
     opens = opens_run(owner)

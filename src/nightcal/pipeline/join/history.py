@@ -1,4 +1,4 @@
-"""Rows older than the window. They can be years' worth, so only hashes of their decision ids are read."""
+"""Rows outside the window. They can be years' worth, so only hashes of their decision ids are read."""
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
@@ -35,24 +35,27 @@ def in_history(hashes: pa.Array | pa.ChunkedArray, pieces: Mapping[str, list[Any
     return numbers(pc.is_in(hashes, pc.unique(history.filter(pc.is_in(history, hashes)))))
 
 
-def count_older(exchange: Exchange, resolved: Spool, decisions: Input, span: Span) -> Array:
-    """By night, how many unmatched outcomes have a decision before the span, rather than none.
+def count_outside(exchange: Exchange, resolved: Spool, decisions: Input, span: Span) -> Array:
+    """By night, how many unmatched outcomes have a decision outside the span, rather than none.
 
-    Most belong to the days just before it, so the rest of history is read only when some are left.
+    Most belong to the days just before it, so the other days are read only when some are left.
     """
-    older, left = np.zeros(len(span.nights), np.int64), resolved
-    likely, day = span.first_day - timedelta(days=_LIKELY_DAYS), timedelta(days=1)
-    for first, last in (likely, span.first_day - day), (None, likely - day):
+    outside, left = np.zeros(len(span.nights), np.int64), resolved
+    likely = span.first_day - timedelta(days=_LIKELY_DAYS)
+    for days in (
+        decisions.days("decided_at", likely, span.first_day - timedelta(days=1)),
+        f"NOT ({decisions.days('decided_at', likely, span.nights[-1])})",
+    ):
         if not left.sizes[UNMATCHED]:
             break
-        history = decisions.frame.where(decisions.days("decided_at", first, last)).selectExpr(HASH)
+        history = decisions.frame.where(days).selectExpr(HASH)
         scanned = exchange.scan(
             (history, partial(scan_hashes, HISTORY)),
             (left.frame(UNMATCHED, _UNMATCHED_SCHEMA), partial(scan_hashes, UNMATCHED)),
         )
         left = shards.by_decision(scanned, [HISTORY, UNMATCHED], partial(_look_up, len(span.nights)))
-        older += sum(left.notes)
-    return older
+        outside += sum(left.notes)
+    return outside
 
 
 def _look_up(nights: int, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:

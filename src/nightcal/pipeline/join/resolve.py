@@ -192,10 +192,9 @@ class _Shard:
         """Account for outcomes from before the span that came as hashes only."""
         if pieces[HISTORY]:
             self.ledger.count("skimmed_over", self.eligible * in_history(self.answers["hash"], pieces))
-            self.ledger.count("outcomes_by_day", self.timeline.known[:1], size=self.timeline.after)
 
     def unmatched_outcomes(self) -> Iterator[Piece]:
-        """Outcomes of the window that have no answer in it. Only older history can explain some."""
+        """Outcomes of the window that have no answer in it. A decision of another day explains them."""
         nights = self._by_key(self.seen_key, self.seen_in_window & self.known) & ~self._by_key(
             self.key, self.eligible
         )
@@ -204,12 +203,12 @@ class _Shard:
             return
         example = np.empty(self.keys, np.intp)
         example[self.seen_key] = np.arange(len(self.seen_key))
-        left_window = self.timeline.known[self.day] & ~self.in_window
-        older = reduce_by(np.bitwise_or, self.decision, self.decisions, left_window)[
+        outside = self.timeline.every & ~self.in_window
+        explained = reduce_by(np.bitwise_or, self.decision, self.decisions, outside)[
             self.seen_decision[example[keys]]
         ]
-        self.ledger.count("older", nights[keys] & older)
-        unexplained = nights[keys] & ~older
+        self.ledger.count("outside", nights[keys] & explained)
+        unexplained = nights[keys] & ~explained
         self.ledger.count("unmatched", unexplained)
         if unexplained.any():
             left = pa.table({"hash": self.outcomes["hash"].take(example[keys]), "nights": unexplained})

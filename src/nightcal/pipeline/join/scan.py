@@ -211,6 +211,8 @@ def _blank(texts: pa.Array | pa.ChunkedArray) -> Array:
 
 
 def _nullable(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    if pa.types.is_decimal(column.type) and column.type.scale:  # So that 3.00 is spelled as 3 is.
+        column = column.cast(pa.float64())
     encoded = encode(column)
     return renamed(encoded, encoded.dictionary)
 

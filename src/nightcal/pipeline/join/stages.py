@@ -1,7 +1,7 @@
 """Running the scan and the resolve stage."""
 
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -28,6 +28,8 @@ class Joined:
     shards: int
     versions: list[Version]
     ledger: Ledger
+    earlier_outcome: date | None = None
+    """The day of the last outcome before the span, where a night knows no later one."""
 
 
 def join(config: Config, exchange: Exchange, inputs: sources.Inputs, span: Span) -> Joined:
@@ -39,9 +41,15 @@ def join(config: Config, exchange: Exchange, inputs: sources.Inputs, span: Span)
     if joined.ledger.total("skimmed_over").any():
         joined.facts.release()
         joined = _join(config, exchange, inputs, span, skim=False)
-    older = history.count_older(exchange, joined.facts, inputs.decisions, span)
-    joined.ledger.add("older", older[None])
-    joined.ledger.add("unmatched", -older[None])
+    outside = history.count_outside(exchange, joined.facts, inputs.decisions, span)
+    joined.ledger.add("outside", outside[None])
+    joined.ledger.add("unmatched", -outside[None])
+    if (
+        "observed_at" in inputs.outcomes.stored
+        and not joined.ledger.by_group("outcomes_by_day", 1)[1:, 0].any()
+    ):
+        earlier = inputs.outcomes.newest("observed_at", None, span.first_day - timedelta(days=1))
+        return replace(joined, earlier_outcome=earlier.date() if earlier else None)
     return joined
 
 

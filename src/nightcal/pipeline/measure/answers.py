@@ -4,11 +4,24 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from nightcal.pipeline.arrays import Array
+from nightcal.pipeline.arrays import Array, numbers, text_hashes
 from nightcal.pipeline.join.facts import RIGHT
 from nightcal.pipeline.versions import CONFIDENCE, NOUL
 from nightcal.stats.tempering import Tempered
+
+
+class Names:
+    """What a shard's codes for questions and labels stand for."""
+
+    def __init__(self, questions: pa.Array, labels: pa.Array) -> None:
+        self.questions = questions
+        self.question_hashes, self.label_hashes = text_hashes(questions), text_hashes(labels)
+
+    def among(self, questions: list[str]) -> Array:
+        return numbers(pc.is_in(self.questions, pa.array(questions)))
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,7 @@ class Answers:
     """The kind's position among the version's kinds."""
     slots: Array
     """(keys, answers)"""
+    question: Array
     decision: Array
     unit: Array
     day: Array

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from nightcal.pipeline.arrays import Array, combinations, factorize, offsets_of, reduce_by
+from nightcal.pipeline.arrays import Array, combinations, factorize, reduce_by
 from nightcal.pipeline.join.facts import OUTSIDE, STATES, UNLABELLED
-from nightcal.pipeline.measure.answers import Answers, Labelled, Traffic, grid_sums
+from nightcal.pipeline.measure.answers import Answers, Labelled, Names, Traffic, grid_sums
 from nightcal.pipeline.measure.cuts import Cuts
-from nightcal.pipeline.measure.sums import DAY_BINS, Current, Sparse
+from nightcal.pipeline.measure.labels import LabelCounts
+from nightcal.pipeline.measure.sums import DAY_BINS, Current
 from nightcal.pipeline.plan import Plan
 from nightcal.pipeline.slices import Layout
 from nightcal.pipeline.versions import CHOICE, NOUL
 from nightcal.stats.grid import MILLION, millionths
-
-LABEL_BITS = 40
 
 
 def cuts_of(answers: Answers, plan: Plan, layout: Layout) -> Cuts:
@@ -26,9 +25,7 @@ def state_counts(cuts: Cuts, state: Array, bins: Array, size: int, live: Array |
     return counts[..., :-1].reshape(*counts.shape[:2], STATES, size)
 
 
-def current_sums(
-    traffic: Traffic, labelled: Labelled, label_hashes: Array, plan: Plan, layout: Layout
-) -> Current:
+def current_sums(traffic: Traffic, labelled: Labelled, names: Names, plan: Plan, layout: Layout) -> Current:
     grid, types, days = plan.grid, len(plan.refit.kinds), plan.settings.span.length
     every, cuts = cuts_of(traffic, plan, layout), cuts_of(labelled, plan, layout)
     states = state_counts(every, traffic.state, traffic.bin, grid.size)
@@ -57,7 +54,7 @@ def current_sums(
         moments=moments,
         losses=np.array([cuts.total(values) for values in losses], float),
         abstentions=np.moveaxis(every.histogram(abstained + 1, 3)[..., :0:-1].cumsum(axis=-1), -1, 0),
-        classes=_classes(labelled, cuts, label_hashes, layout),
+        labels=LabelCounts.of(labelled, cuts, names),
         day_bins=grid_sums([*by_day, (day_bins(grid.lower).take(traffic.bin), DAY_BINS)]),
         day_traffic=np.array(
             [
@@ -70,7 +67,7 @@ def current_sums(
         judged=judged,
         judged_pairs=judged_pairs,
         judged_probability=judged_probability,
-        framings=_framings(traffic, plan, layout),
+        framings=_framings(traffic, plan, names),
         mismatches=np.array(
             [
                 np.bincount(traffic.mismatch[traffic.mismatch >= 0], minlength=2),
@@ -85,24 +82,6 @@ def day_bins(lower: Array) -> Array:
     return np.asarray(np.minimum(millionths(lower) // (MILLION // DAY_BINS), DAY_BINS - 1), np.int8)
 
 
-def _classes(labelled: Labelled, cuts: Cuts, label_hashes: Array, layout: Layout) -> Sparse:
-    """Keys are (type, slot, question) above a hash of the label, which is 0 out of schema."""
-    questions, slots, outside = layout.sizes[0], 1 + sum(layout.sizes), len(label_hashes)
-    label = np.where(labelled.state == OUTSIDE, outside, labelled.label)
-    ids, (question, label) = combinations([(labelled.slots[0], questions), (label, outside + 1)])
-    hashes = (label_hashes.take(label, mode="clip") >> np.uint64(64 - LABEL_BITS)).astype(np.int64) | 1
-    own = question.astype(np.int64) << LABEL_BITS | hashes * (label < outside)
-    keys, counts, sizes = [], [], [1, *layout.sizes]
-    for cell, size, start in zip(
-        [labelled.type, *cuts.cells], sizes, offsets_of(np.array(sizes)), strict=False
-    ):
-        pairs, unique = factorize(cell * np.int64(len(own)) + ids, (int(cell.max(initial=0)) + 1) * len(own))
-        cell, index = np.divmod(unique, max(len(own), 1))
-        keys.append(((cell // size * slots + start + cell % size) * questions << LABEL_BITS) + own[index])
-        counts.append(np.bincount(pairs))
-    return Sparse(np.concatenate(keys), np.concatenate(counts))
-
-
 def _judged(traffic: Traffic, plan: Plan, layout: Layout) -> tuple[Array, Array, Array]:
     rows, questions = np.flatnonzero(traffic.kind == NOUL), layout.sizes[0]
     question, p_true = traffic.slots[0][rows], traffic.p_true(rows)
@@ -114,13 +93,13 @@ def _judged(traffic: Traffic, plan: Plan, layout: Layout) -> tuple[Array, Array,
     return counts, np.bincount(question, np.bincount(ids) ** 2, questions), stated
 
 
-def _framings(traffic: Traffic, plan: Plan, layout: Layout) -> Array:
-    grid, names = plan.grid, np.array([*layout.values[0], None])
+def _framings(traffic: Traffic, plan: Plan, names: Names) -> Array:
+    grid = plan.grid
     joint = np.zeros((len(plan.framings), grid.size, grid.size), np.int64)
     for pair, (choice, nouls) in enumerate(plan.framings):
         decision, decisions = factorize(traffic.decision, int(traffic.decision.max(initial=0)) + 1)
-        asked = np.flatnonzero((traffic.kind == CHOICE) & (names == choice)[traffic.slots[0]])
-        singly = np.flatnonzero((traffic.kind == NOUL) & np.isin(names, nouls)[traffic.slots[0]])
+        asked = np.flatnonzero((traffic.kind == CHOICE) & names.among([choice])[traffic.question])
+        singly = np.flatnonzero((traffic.kind == NOUL) & names.among(nouls)[traffic.question])
         highest = reduce_by(np.maximum, decision[singly], len(decisions), grid.bin(traffic.p_true(singly)))
         asked = asked[
             np.bincount(decision[singly], minlength=len(decisions))[decision[asked]] == len(set(nouls))

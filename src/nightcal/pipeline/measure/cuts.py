@@ -12,8 +12,8 @@ class Cuts:
 
     def __init__(self, kind: Array, kinds: int, slots: Array, sizes: Sequence[int]) -> None:
         """`slots` is (keys, answers): each answer's value among that key's `sizes`."""
-        self._kind, self._kinds, self._slots, self._sizes = kind.astype(np.intp), kinds, slots, sizes
-        self.cells = [self._kind * size + slot for slot, size in zip(slots, sizes, strict=True)]
+        self._kind, self._kinds, self._slots, self._sizes = kind.astype(np.int16), kinds, slots, sizes
+        self._cells = [self._kind * size + slot for slot, size in zip(slots, sizes, strict=True)]
 
     def total(self, values: Array | None = None) -> Array:
         """Sums of values, or counts without."""
@@ -24,7 +24,7 @@ class Cuts:
     def histogram(self, bins: Array, width: int, values: Array | None = None) -> Array:
         return self._with_whole(
             [
-                np.bincount(cell * width + bins, values, self._kinds * size * width)
+                np.bincount(_flat(cell, width, bins), values, self._kinds * size * width)
                 for cell, size in self._keys()
             ]
         )
@@ -49,8 +49,14 @@ class Cuts:
         sums = np.concatenate(levels, axis=1)
         return np.stack([np.concatenate([sums[:3], own]) for own in np.split(sums[3:], len(values))])
 
+    def rows(self) -> Iterator[tuple[Array, Array]]:
+        """For the whole and each key: the answers' cells, and each cell's place in a flat (types, slots)."""
+        places = np.arange(self._kinds * (1 + sum(self._sizes))).reshape(self._kinds, -1)
+        by_key = np.split(places, np.cumsum([1, *self._sizes[:-1]]), axis=1)
+        return zip([self._kind, *self._cells], map(np.ravel, by_key), strict=True)
+
     def _keys(self) -> Iterator[tuple[Array, int]]:
-        return zip(self.cells, self._sizes, strict=True)
+        return zip(self._cells, self._sizes, strict=True)
 
     def _with_whole(self, by_key: list[Array]) -> Array:
         keys = [sums.reshape(self._kinds, size, -1) for sums, size in zip(by_key, self._sizes, strict=True)]
@@ -75,6 +81,12 @@ class Cuts:
             keys = zip(self._slots, self._sizes, strict=True)
             together = [(*refine(owner, len(owners), slot, size), size) for slot, size in keys]
             yield 1, owner, [(owner, np.zeros(len(owners), np.intp), 1), *together]
+
+
+def _flat(cell: Array, width: int, bins: Array) -> Array:
+    flat: Array = np.multiply(cell, width, dtype=np.int32)
+    flat += bins
+    return flat
 
 
 def _unit_terms(ids: Array, values: Sequence[Array]) -> list[Array | None]:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcal.pipeline.arrays import Array, factorize, numbers, refine, text_hashes
-from nightcal.pipeline.measure.answers import Labelled, Traffic, confidence_of, grid_sums, losses_of
+from nightcal.pipeline.arrays import Array, factorize, numbers, refine
+from nightcal.pipeline.measure.answers import Labelled, Names, Traffic, confidence_of, grid_sums, losses_of
 from nightcal.pipeline.measure.current import current_sums, cuts_of, state_counts
 from nightcal.pipeline.measure.facts import Facts, Shard
 from nightcal.pipeline.measure.sums import Current, Refitted
@@ -34,16 +34,16 @@ class Measurement:
 
 def measure(plans: Mapping[int, Plan], split: bool, pieces: Mapping[str, list[Any]]) -> Iterator[Piece]:
     shard = Shard(pieces)
-    label_hashes = text_hashes(shard.columns["label"].dictionary)
+    names = Names(shard.columns["key_0"].dictionary, shard.columns["label"].dictionary)
 
     @cache
     def slot_table(key: int, values: tuple[str, ...]) -> Array:
-        names = shard.columns[f"key_{key}"].dictionary
-        return numbers(pc.index_in(names, pa.array(values, pa.string())), len(values)).astype(np.int8)
+        found = shard.columns[f"key_{key}"].dictionary
+        return numbers(pc.index_in(found, pa.array(values, pa.string())), len(values)).astype(np.int8)
 
     for facts in shard.versions(split):
         plan = plans[facts.version]
-        meter = _Meter(facts, plan, label_hashes)
+        meter = _Meter(facts, plan, names)
         for night, layout in enumerate(plan.layouts):
             if not night or layout != plan.layouts[night - 1]:
                 slots = [
@@ -62,8 +62,8 @@ def measure(plans: Mapping[int, Plan], split: bool, pieces: Mapping[str, list[An
 class _Meter:
     """One version's facts in one shard. Whatever is the same on every night is worked out once."""
 
-    def __init__(self, facts: Facts, plan: Plan, label_hashes: Array) -> None:
-        self.plan, self.label_hashes = plan, label_hashes
+    def __init__(self, facts: Facts, plan: Plan, names: Names) -> None:
+        self.plan, self.names = plan, names
         rows, kind = facts.labelled, facts["kind"]
         self.every, self.with_label = facts.distributions(slice(None)), facts.distributions(rows)
         self.applied = plan.version.current / plan.version.logged_at
@@ -73,6 +73,7 @@ class _Meter:
             **{name: facts[name] for name in ("kind", "day", "nights", "state", "second_larger")},
             "type": np.searchsorted(plan.refit.kinds, np.arange(len(KINDS))).astype(np.int8).take(kind),
             "slots": np.empty((0, facts.count), np.int8),
+            "question": facts["key_0"],
             "decision": facts.decision,
             "unit": facts.unit,
             "confidence": confidence,
@@ -89,7 +90,6 @@ class _Meter:
         self.layout = layout
         self.traffic = replace(self.traffic, slots=slots)
         self.labelled = replace(self.labelled, slots=slots.take(self.rows, axis=1))
-        self.cuts = cuts_of(self.traffic, self.plan, layout)
         self.last: tuple[Array, Current] | None = None
 
     def current(self, live: Array) -> Current:
@@ -112,7 +112,7 @@ class _Meter:
         applied = plan.fitted(night) / plan.version.logged_at
         confidence = confidence_of(self.every.rest(applied), traffic.kind, traffic.second_larger)
         bins = grid.bin(confidence)
-        states = state_counts(self.cuts, traffic.state, bins, grid.size, live)
+        states = state_counts(cuts_of(traffic, plan, self.layout), traffic.state, bins, grid.size, live)
 
         labelled, after = self.labelled, self.with_label.at(applied)
         truth = labelled.truth / applied[labelled.kind]
@@ -158,7 +158,7 @@ class _Meter:
         if not chosen.all():
             traffic = traffic.take(np.flatnonzero(chosen))
             labelled = labelled.take(np.flatnonzero(chosen.take(self.rows)))
-        return current_sums(traffic, labelled, self.label_hashes, self.plan, self.layout)
+        return current_sums(traffic, labelled, self.names, self.plan, self.layout)
 
     def _curvature(self, after: Tempered, truth: Array, rows: Array) -> Array:
         """Derivatives of log loss by ln T."""

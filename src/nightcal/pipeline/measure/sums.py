@@ -6,21 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from nightcal.pipeline.arrays import Array
+from nightcal.pipeline.measure.labels import LabelCounts
 
 DAY_BINS = 20
-
-
-@dataclass(frozen=True)
-class Sparse:
-    """Counts by key, for keys too many to give each a place."""
-
-    keys: Array
-    counts: Array
-
-    def merged(self, other: Self, sign: int) -> Self:
-        keys, index = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
-        counts = np.bincount(index, np.concatenate([self.counts, sign * other.counts]), len(keys))
-        return replace(self, keys=keys[counts != 0], counts=counts[counts != 0])
 
 
 @dataclass(frozen=True)
@@ -29,7 +17,7 @@ class Sums:
 
     def merged(self, other: Self, sign: int = 1) -> Self:
         def merge(left: Any, right: Any) -> Any:
-            if isinstance(left, Sparse):
+            if isinstance(left, LabelCounts):
                 return left.merged(right, sign)
             return (np.add if sign > 0 else np.subtract)(
                 left, right, dtype=np.result_type(left, right, np.int64)
@@ -68,8 +56,7 @@ class Current(Sums):
     """(5, T, S) Σ top-label Brier, Σ log loss, zeros on the label, Σ level error, and how many have one."""
     abstentions: Array
     """(2, T, S) answers that abstained, and answers for which that is known."""
-    classes: Sparse
-    """Labels by type, slot, question and label."""
+    labels: LabelCounts
     day_bins: Array
     """(T, D, DAY_BINS) answers."""
     day_traffic: Array

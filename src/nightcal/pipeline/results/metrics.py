@@ -3,7 +3,6 @@
 import numpy as np
 
 from nightcal.pipeline.arrays import Array
-from nightcal.pipeline.measure.current import LABEL_BITS
 from nightcal.pipeline.results.proposals import Validation
 from nightcal.pipeline.results.rows import Rows, only, rows
 from nightcal.pipeline.results.totals import Totals, with_all_types
@@ -64,22 +63,11 @@ def _brier(totals: Totals) -> dict[str, Array]:
     narrow = with_all_types(totals.n[:-1] * two_outcomes)
     moments = Moments(*totals.current.moments[1])
     low, high = intervals.brier_interval(moments, np.where(narrow > 0, 1, 2))
-    baseline = with_all_types((totals.n[:-1] - _base_rate_hits(totals)) * np.where(two_outcomes, 0.5, 1))
+    hits = totals.current.labels.base_rate_hits(totals.n[:-1].size).reshape(totals.n[:-1].shape)
+    baseline = with_all_types((totals.n[:-1] - hits) * np.where(two_outcomes, 0.5, 1))
     skill = 1 - ratio(moments.total, np.where(baseline > 1e-9, baseline, 0))
     one_scale = (narrow == 0) | (narrow == totals.n)
     return only(one_scale, brier=moments.mean, brier_lo=low, brier_hi=high, brier_skill=skill)
-
-
-def _base_rate_hits(totals: Totals) -> Array:
-    """(types, slots): Σ over answers of the label's share among its question's labels."""
-    classes, shape = totals.current.classes, (*totals.n[:-1].shape, totals.layout.sizes[0])
-    question, in_schema = classes.keys >> LABEL_BITS, classes.keys & 1
-    squares, counts = (
-        np.bincount(question, weights, np.prod(shape)).reshape(shape)
-        for weights in (classes.counts.astype(float) ** 2 * in_schema, classes.counts)
-    )
-    hits: Array = ratio(squares, counts, 0).sum(axis=-1)
-    return hits
 
 
 def _from_fine_bins(totals: Totals) -> dict[str, Array]:

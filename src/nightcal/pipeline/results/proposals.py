@@ -61,7 +61,8 @@ class Validation:
 def proposals(totals: Totals, validation: Validation) -> Rows:
     plan, refitted, settings = totals.plan, totals.refitted, totals.settings
     fitted = plan.fitted(totals.night)[totals.kinds]
-    low, high = intervals.temperature_interval(fitted, *refitted.curvature)
+    curvature, gradient_sq, units = refitted.curvature
+    low, high = intervals.temperature_interval(fitted, curvature, gradient_sq, units, totals.effect[:-1, 0])
     n, correct, _ = refitted.halves[0]
     n_fit, n_validation = n.sum(axis=-1).T
     brier = ratio(refitted.losses[:, 0], n_validation)
