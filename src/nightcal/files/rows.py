@@ -14,6 +14,7 @@ from nightcal.files.layout import Layout
 ROW = "nightcal row"
 Reader = Callable[[Cells], pa.Table]
 
+_AS_DIGITS = {r"^(-?\d+)\.0$": r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}
 _CORRECT_IS_NO_LABEL = (
     "`correct` can be the label only beside a lone confidence, not for all options or P(true). "
     "Name the true answer with --column label=SOURCE."
@@ -122,12 +123,14 @@ def _verdicts(cells: Cells) -> pa.Array:
 
 
 def _spelled_as_answer(cells: Cells) -> pa.Array:
-    """pandas writes 3 as 3.0 in a column with gaps, which would make every answer wrong."""
+    """pandas may write one class as 1, 1.0 or True, which would make every answer wrong."""
     label, answer = (values.text(cells.raw(name)) for name in ("label", "answer"))
     if "answer" not in cells.layout:
         return label
-    same = pc.equal(*(pc.replace_substring_regex(texts, r"^(-?\d+)\.0$", r"\1") for texts in (label, answer)))
-    return pc.if_else(same.fill_null(False), answer, label)
+    plain = [label, answer]
+    for spelling, digits in _AS_DIGITS.items():
+        plain = [pc.replace_substring_regex(texts, spelling, digits) for texts in plain]
+    return pc.if_else(pc.equal(*plain).fill_null(False), answer, label)
 
 
 def _by_question(cells: Cells) -> tuple[np.ndarray, pa.Array, pa.Array]:

@@ -9,13 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from nightcal.errors import UsageError
+from nightcal.quality.verdict import WHOLE_TABLE
 from nightcal.report import slices, standing
 from nightcal.report.published import ALL, GROUP_KEY, READY, VERSION_KEY, WHOLE, Night, Row, Rows, read_whole
 from nightcal.report.slices import Slice
 from nightcal.warehouse.store import Filter, Store
-
-WHOLE_TABLE = (ALL, 0)
-"""The schema id and version of a check on a whole table."""
 
 
 @dataclass(frozen=True)

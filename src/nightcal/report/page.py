@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from nightcal.quality.verdict import WHOLE_TABLE
 from nightcal.report import attention, findings, grids, verdicts, wording
 from nightcal.report.charts import Charts
 from nightcal.report.published import VERSION_KEY, Night, Rows, read_whole
@@ -67,7 +68,7 @@ def _environment() -> Environment:
         verdicts=verdicts,
         wording=wording,
         packed=lambda html: base64.b64encode(zlib.compress(html.encode())).decode(),
-        whole_table=findings.WHOLE_TABLE,
+        whole_table=WHOLE_TABLE,
         style=Markup(assets.joinpath("report.css").read_text("utf-8")),
         scripts=[Markup(get_plotlyjs()), Markup(assets.joinpath("report.js").read_text("utf-8"))],
     )
