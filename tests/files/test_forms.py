@@ -211,7 +211,8 @@ def test_one_classs_probability_is_not_taken_for_a_confidence(save, read):
 
 def test_a_class_is_not_taken_for_whether_the_answer_was_right(lines, read):
     path = lines({"guess": 0, "confidence": 0.9, "label": 0})
-    with pytest.raises(UsageError, match="--column answer=SOURCE"):
-        read(path, "outcomes")
+    for table in ("decisions", "outcomes"):
+        with pytest.raises(UsageError, match="--column answer=SOURCE"):
+            read(path, table)
     assert column(read(path, "outcomes", columns={"answer": "guess"}), "label") == ["0"]
     assert column(read(path, "outcomes", columns={"correct": "label"}), "label") == ["false"]

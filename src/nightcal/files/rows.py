@@ -84,12 +84,6 @@ def labels(cells: Cells) -> pa.Table:
     name = _label_column(cells)
     if name is None:
         raise cells.layout.missing("`label` column", "Name the true answer with --column label=SOURCE.")
-    if name == "label" and _has_nothing_to_match(cells.layout):
-        raise cells.layout.missing(
-            "answer to compare `label` with",
-            "Name the model's answer with --column answer=SOURCE. If the label says whether that was right, "
-            "pass --column correct=SOURCE; if the confidence is P(true), --column noul=SOURCE.",
-        )
     if name == "labels":
         rows, questions, given = _by_question(cells)
     else:
@@ -101,7 +95,14 @@ def labels(cells: Cells) -> pa.Table:
 
 def _label_column(cells: Cells) -> str | None:
     present = [name for name in ("label", "labels", "correct") if name in cells.layout]
-    return min(present, key=lambda name: name not in cells.layout.given, default=None)
+    name = min(present, key=lambda name: name not in cells.layout.given, default=None)
+    if name == "label" and _has_nothing_to_match(cells.layout):
+        raise cells.layout.missing(
+            "answer to compare `label` with",
+            "Name the model's answer with --column answer=SOURCE. If the label says whether that was right, "
+            "pass --column correct=SOURCE; if the confidence is P(true), --column noul=SOURCE.",
+        )
+    return name
 
 
 def _has_nothing_to_match(layout: Layout) -> bool:
