@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -24,6 +23,7 @@ from pydantic import (
 
 from nightcal import tables
 from nightcal.errors import UsageError, suggestion
+from nightcal.yaml_file import read_config
 
 MAX_OPTIONS = 1_000
 MAX_SLICES = 20
@@ -276,7 +276,7 @@ def load(config: ConfigLike, **overrides: Any) -> Config:
     if isinstance(config, Config):
         given = config.model_dump(exclude_unset=True)
     elif not isinstance(config, Mapping):
-        origin, folder, given = str(config), Path(config).parent, _read(Path(config))
+        origin, folder, given = str(config), Path(config).parent, read_config(Path(config))
     if not isinstance(given, Mapping):
         raise UsageError(f"{origin} holds no settings. `nightcal init` writes an example.")
     given = {**given, **{key: value for key, value in overrides.items() if value is not None}}
@@ -294,32 +294,3 @@ def _slice_parts(item: str | list[str] | NamedSlice) -> tuple[str, tuple[str | N
         return item.name, (item,)
     columns = [item] if isinstance(item, str) else item
     return CROSS.join(columns), tuple(columns)
-
-
-class _Loader(yaml.SafeLoader):
-    """PyYAML would keep the last of two equal keys, and silently drop the first."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"the key {key.value!r} is given twice", key.start_mark
-                )
-            seen.add(key.value if isinstance(key, yaml.ScalarNode) else key)
-        return node
-
-
-def _read(path: Path) -> Any:
-    try:
-        return yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read the config {path}: {error.strerror}. Name one with -c, or run `nightcal init`."
-        ) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        # The parser's own text quotes the line, which may hold a secret.
-        mark = getattr(error, "problem_mark", None)
-        place = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or getattr(error, "reason", None) or error
-        raise UsageError(f"{path}{place} is not valid YAML: {problem}.") from None

@@ -9,6 +9,8 @@ import pyarrow as pa
 import yaml
 
 PARTITION_COLUMNS = ("night", "window_days")
+ALL = "all"
+"""In a key column: the row is about the whole."""
 
 ARROW_TYPES = {
     "string": pa.string(),

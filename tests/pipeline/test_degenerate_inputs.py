@@ -216,3 +216,19 @@ def test_a_slice_that_is_an_untyped_null_has_the_null_value(lake):
     lake.write(decisions=[decision(0, LIKELY_A)], outcomes=[]).run(slices=[{"name": "void", "expr": "NULL"}])
     row = lake.row("metrics", question_type="all", slice_key="void")
     assert (row["slice_value"], row["n_answers"]) == ("(null)", 1)
+
+
+def test_one_class_spelled_in_several_ways_is_one_class(lake):
+    scored = [({"confidence": 0.9, "answer": "1"}, label) for label in ("1.0", "True", "1", "0.0")]
+    chosen = [({"probabilities": {"0": 0.2, "1": 0.8}}, label) for label in ("1.0", "1.00", "0.0", "1.5")]
+    lake.write(**labelled({"scored": scored, "chosen": chosen})).run(min_decisions=1)
+    assert lake.whole("scored")["accuracy"] == 0.75
+    assert (lake.whole("chosen")["accuracy"], lake.whole("chosen")["out_of_schema_rate"]) == (0.5, 0.25)
+
+
+def test_settings_are_read_as_they_were_meant(lake):
+    singles = {"temperature_by_type": pa.map_(pa.string(), pa.float32()), "abstain_threshold": pa.float32()}
+    versions = to_arrow("schema_versions", [version(abstain_threshold=0.7, Boolean=1.1)], **singles)
+    lake.write(decisions=[decision(0, noul=0.9)], outcomes=[], schema_versions=versions).run()
+    row = lake.row("proposals")
+    assert (row["current_temperature"], row["abstain_threshold"]) == (1.1, 0.7)

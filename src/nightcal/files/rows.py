@@ -14,7 +14,6 @@ from nightcal.files.layout import Layout
 ROW = "nightcal row"
 Reader = Callable[[Cells], pa.Table]
 
-_AS_DIGITS = {r"^(-?\d+)\.0$": r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}
 _CORRECT_IS_NO_LABEL = (
     "`correct` can be the label only beside a lone confidence, not for all options or P(true). "
     "Name the true answer with --column label=SOURCE."
@@ -87,7 +86,7 @@ def labels(cells: Cells) -> pa.Table:
     if name == "labels":
         rows, questions, given = _by_question(cells)
     else:
-        given = _verdicts(cells) if name == "correct" else _spelled_as_answer(cells)
+        given = _verdicts(cells) if name == "correct" else values.text(cells.raw("label"))
         rows, questions = np.arange(len(cells)), _sole_question(cells, given)
     table = pa.table({ROW: rows, "question_id": values.names(questions), "label": values.names(given)})
     return table.filter(table["label"].is_valid()) if cells.layout.forecasts else table
@@ -121,17 +120,6 @@ def _verdicts(cells: Cells) -> pa.Array:
         )
     problem = "correct {} is not true or false. If it is the true answer, pass --column label=correct"
     return cells.converted(cells.raw("correct"), values.booleans, problem)
-
-
-def _spelled_as_answer(cells: Cells) -> pa.Array:
-    """pandas may write one class as 1, 1.0 or True, which would make every answer wrong."""
-    label, answer = (values.text(cells.raw(name)) for name in ("label", "answer"))
-    if "answer" not in cells.layout:
-        return label
-    plain = [label, answer]
-    for spelling, digits in _AS_DIGITS.items():
-        plain = [pc.replace_substring_regex(texts, spelling, digits) for texts in plain]
-    return pc.if_else(pc.equal(*plain).fill_null(False), answer, label)
 
 
 def _by_question(cells: Cells) -> tuple[np.ndarray, pa.Array, pa.Array]:

@@ -25,10 +25,11 @@ from nightcal.pipeline.arrays import (
     text_ranks,
 )
 from nightcal.pipeline.timeline import count_by_night, tally
+from nightcal.tables import ALL
 from nightcal.warehouse.exchange import Piece, note
 
 TOP_VALUES = 100
-ALL, NULL, OTHER = "all", "(null)", "(other)"
+NULL, OTHER = "(null)", "(other)"
 VALUE_COUNTS = "value_counts"
 
 

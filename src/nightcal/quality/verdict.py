@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from nightcal.tables import ALL
+
 Severity = Literal["warn", "block"]
 
-WHOLE_TABLE = ("all", 0)
+WHOLE_TABLE = (ALL, 0)
 """The schema id and version of a check that concerns no single version."""
 
 

@@ -5,8 +5,9 @@ from datetime import date
 from nightcal.errors import NightcalError, UsageError
 from nightcal.report import grids, standing, verdicts
 from nightcal.report.findings import Findings, Group, Version, gather
-from nightcal.report.published import ALL, WHOLE, Night, Row, pick, read_whole
+from nightcal.report.published import WHOLE, Night, Row, pick, read_whole
 from nightcal.report.wording import answers, exact, percent, visible
+from nightcal.tables import ALL
 from nightcal.warehouse.store import Store
 
 _EVIDENCE = (

@@ -11,8 +11,9 @@ from typing import Any
 from nightcal.errors import UsageError
 from nightcal.quality.verdict import WHOLE_TABLE
 from nightcal.report import slices, standing
-from nightcal.report.published import ALL, GROUP_KEY, READY, VERSION_KEY, WHOLE, Night, Row, Rows, read_whole
+from nightcal.report.published import GROUP_KEY, READY, VERSION_KEY, WHOLE, Night, Row, Rows, read_whole
 from nightcal.report.slices import Slice
+from nightcal.tables import ALL
 from nightcal.warehouse.store import Filter, Store
 
 

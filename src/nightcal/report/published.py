@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from nightcal import tables
 from nightcal.errors import NightcalError, UsageError
+from nightcal.tables import ALL
 from nightcal.warehouse.store import Filter, Store
 
 Row = dict[str, Any]
 Result = TypeVar("Result")
 
-ALL = "all"
 VERSION_KEY = ("schema_id", "schema_version")
 GROUP_KEY = (*VERSION_KEY, "question_type")
 WHOLE: Filter = ("slice_key", "=", ALL)

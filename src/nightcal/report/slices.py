@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from nightcal.report.published import ALL, GROUP_KEY, Row
+from nightcal.report.published import GROUP_KEY, Row
+from nightcal.tables import ALL
 
 COLUMNS = (
     *GROUP_KEY,

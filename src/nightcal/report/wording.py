@@ -3,7 +3,8 @@
 import re
 
 from nightcal.report.findings import Findings, Group, Version
-from nightcal.report.published import ALL, Row
+from nightcal.report.published import Row
+from nightcal.tables import ALL
 
 MISSING = "–"
 # Control characters drive a terminal, and direction overrides would reorder the figures around a name.

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 from warnings import catch_warnings
@@ -19,6 +19,7 @@ from nightcal.warehouse.failures import blamed
 from nightcal.warehouse.folder_store import latest_version
 from nightcal.warehouse.places import delta_name, for_hadoop, local_folder
 from nightcal.warehouse.shipping import ship
+from nightcal.warehouse.spark_conf import configured
 from nightcal.warehouse.spark_exchange import SparkExchange
 from nightcal.warehouse.spark_session import is_local, local_session
 from nightcal.warehouse.spark_store import SharedDiskStore, SparkStore
@@ -34,10 +35,9 @@ _REQUIRED = {
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
 }
 _PREFERRED = {
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "8192",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(32 * 2**20),
 }
-_LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"  # Every Delta commit sets it.
 _CONNECT_RETRIES = 5  # pyspark's own 15 take ten minutes to report a wrong address.
 
 
@@ -63,7 +63,7 @@ class SparkEngine(Engine):
     def exchange(self) -> Exchange:
         if not self._in_one_jvm:
             ship(self.spark, classic=self._classic)
-        return SparkExchange()
+        return SparkExchange(self.spark, one_machine=self._in_one_jvm)
 
     def store(self, output: Output) -> Store:
         if output.path and self._is_on_disk(output.path):
@@ -126,7 +126,7 @@ def spark_engine(config: Config, spark: SparkSession | None = None) -> Iterator[
             with blamed("Spark did not start", "Check `spark` in the config."):
                 spark = stack.enter_context(starting)
         engine = SparkEngine(spark, ours=ours)
-        stack.enter_context(_configured(spark, _PREFERRED | conf | _REQUIRED))
+        stack.enter_context(configured(spark, _PREFERRED | conf | _REQUIRED))
         if engine._in_one_jvm and "PYSPARK_PYTHON" not in os.environ:
             # Workers would start whichever python3 is on PATH, which need not have nightcal.
             stack.callback(setattr, spark.sparkContext, "pythonExec", spark.sparkContext.pythonExec)
@@ -164,32 +164,3 @@ def _remote_session(url: str) -> Iterator[SparkSession]:
             spark.client.set_retry_policies(patient)
         stack.callback(spark.stop)
         yield cast(SparkSession, spark)
-
-
-@contextmanager
-def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    """Set session properties, then put back what was there."""
-    with ExitStack() as stack:
-        with suppress(AnalysisException):
-            stack.callback(_restore, spark, _LAST_COMMIT, spark.conf.get(_LAST_COMMIT, None))
-        for key, value in settings.items():
-            try:
-                with catch_warnings(action="ignore"):  # Connect warns at any mention of a deprecated one.
-                    before = spark.conf.get(key, None)
-                    if before != value:
-                        spark.conf.set(key, value)
-                        stack.callback(_restore, spark, key, before)
-            except AnalysisException:
-                # Static properties, and those that a managed runtime withholds, stay as they are.
-                if key == "spark.sql.session.timeZone":
-                    raise
-        yield
-
-
-def _restore(spark: SparkSession, key: str, value: str | None) -> None:
-    # A session that has died must not hide why it did.
-    with suppress(Exception), catch_warnings(action="ignore"):
-        if value is None:
-            spark.conf.unset(key)
-        else:
-            spark.conf.set(key, value)

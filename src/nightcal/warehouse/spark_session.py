@@ -127,7 +127,7 @@ def _jvm(settings: Mapping[str, str], log: Path) -> Iterator[None]:
     with ExitStack() as stack:
         # In a thread, so that Ctrl-C during the launch does not lose hold of the process.
         with log.open("w") as output, machine.environment(variables), ThreadPoolExecutor(1) as pool:
-            streams = {"stdout": output, "stderr": output, "start_new_session": True}
+            streams = {"stdout": output, "stderr": output, "process_group": 0}
             launch = pool.submit(launch_gateway, SparkConf(False).setAll(visible), streams)
             stack.callback(_end, launch)
             try:

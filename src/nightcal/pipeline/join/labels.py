@@ -26,6 +26,8 @@ BINARY_OPTIONS = f"true{OPTION_SEPARATOR}false"
 OUT_OF_SCHEMA, UNREADABLE = -1, -2
 
 _FALSE, _TRUE = ("false", "no", "0", "0.0", "fail"), ("true", "yes", "1", "1.0", "pass")
+# Tools write one class as 1, 1.0 or True, which would make every answer wrong.
+_AS_DIGITS = {r"^(-?\d+)\.0+$": r"\1", "^true$": "1", "^false$": "0"}
 _NUMERAL = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
 
 
@@ -123,5 +125,8 @@ def same_text(left: pa.DictionaryArray, right: pa.DictionaryArray) -> Array:
 
 
 def _folded_codes(left: pa.Array, right: pa.Array) -> tuple[Array, Array]:
-    codes = codes_of(pc.dictionary_encode(folded(pa.concat_arrays([left, right]))))
+    names = folded(pa.concat_arrays([left, right]))
+    for spelling, digits in _AS_DIGITS.items():
+        names = pc.replace_substring_regex(names, spelling, digits)
+    codes = codes_of(pc.dictionary_encode(names))
     return codes[: len(left)], codes[len(left) :]

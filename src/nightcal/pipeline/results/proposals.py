@@ -11,6 +11,7 @@ from nightcal.stats.arrays import accepted, pick, pool, ratio
 from nightcal.stats.isotonic import isotonic_ece
 from nightcal.stats.moments import Moments
 from nightcal.stats.thresholds import matching_bin
+from nightcal.tables import ALL
 
 EVEN, ODD = 0, 1
 
@@ -143,6 +144,6 @@ def refit_curves(totals: Totals, validation: Validation) -> Rows:
         np.broadcast_to(validation.ready[:, None], n.shape),
         question_type=totals.types[:-1, None],
         curve=np.array(["current", "fitted"], object)[:, None, None],
-        question_id="all",
+        question_id=ALL,
         **totals.curve(n, correct, confidence, totals.effect[:-1, 0]),
     )

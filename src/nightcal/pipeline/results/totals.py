@@ -9,11 +9,11 @@ from nightcal.pipeline.arrays import Array
 from nightcal.pipeline.join.facts import OUTSIDE, RIGHT, WRONG
 from nightcal.pipeline.measure.sums import Current, Refitted
 from nightcal.pipeline.plan import Plan
-from nightcal.pipeline.slices import ALL
 from nightcal.pipeline.versions import KINDS
 from nightcal.stats.arrays import floats, pool, ratio
 from nightcal.stats.intervals import proportion_interval
 from nightcal.stats.moments import Moments, design_effect
+from nightcal.tables import ALL
 
 
 def with_all_types(by_type: Array, axis: int = 0) -> Array:
