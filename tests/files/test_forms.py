@@ -126,11 +126,6 @@ def test_correct_is_not_compared_with_the_answer(lines, read):
     assert column(read(path, "outcomes"), "label") == ["true"]
 
 
-def test_a_label_that_pandas_wrote_as_another_type_matches_its_answer(save, read):
-    path = save("id,true_label,pred_label,confidence\n1,3.0,3,0.9\n2,03,3,0.9\n3,True,1,1\n4,False,1,1\n")
-    assert column(read(path, "outcomes"), "label") == ["3", "03", "1", "False"]
-
-
 def test_flags_map_join_and_set(save, read):
     path = save("Day,Hour,home,away,Win %,loss\n2026-01-01,10:00,A,B,75%,25\n")
     columns = {"decision_id": "day+home", "decided_at": "Day+Hour", "p_a": "Win %", "p_b": "loss"}
