@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -102,9 +103,9 @@ def embedded_engine(config: Config) -> Iterator[Engine]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightcal-"))
         with machine.environment(_settings(config.memory_limit, scratch)), machine.own_interrupts():
-            server = SparkConnectServer()
+            server, earlier_threads = SparkConnectServer(), set(sys._current_frames())
             server.start()
-            stack.push(_await_kernels)
+            stack.push(partial(_await_kernels, earlier_threads))
             stack.callback(server.stop)
             address = cast(tuple[str, int], server.listening_address)
             spark = ConnectSession(DefaultChannelBuilder("sc://{}:{}".format(*address), _CHANNEL))
@@ -162,12 +163,12 @@ def _borrowed(descriptor: int) -> Iterator[socket.socket]:
         found.detach()
 
 
-def _await_kernels(failure: type[BaseException] | None, *_: object) -> None:
+def _await_kernels(earlier_threads: set[int], failure: type[BaseException] | None, *_: object) -> None:
     """A cancelled query's kernels run on in Sail's threads, which abort the process if Python exits first."""
     deadline = time.monotonic() + _KERNEL_GRACE_SECONDS
     while failure and time.monotonic() < deadline:
         pythons = {t.ident for t in threading.enumerate() if not isinstance(t, threading._DummyThread)}
-        busy = sys._current_frames().keys() - pythons
+        busy = sys._current_frames().keys() - pythons - earlier_threads
         time.sleep(0.05)  # Also lets a thread that has left its kernel hand back its result.
         if not busy:
             return
