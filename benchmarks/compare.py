@@ -55,6 +55,7 @@ def attempt(bench, case, engine):
     with tempfile.TemporaryDirectory(dir=bench.scratch) as name:
         folder = Path(name)
         trial = CASES[case](bench, folder, engine)
+        stopwatch.warm(bench.inputs)
         timing = stopwatch.measure(list(map(str, trial.command)), folder, trial.environment)
         if timing.exit_code:
             print((folder / "stderr").read_text("utf-8")[-2000:], file=sys.stderr)

@@ -19,6 +19,12 @@ class Timing(NamedTuple):
     exit_code: int
 
 
+def warm(folder):
+    """Read every file, so that whichever command comes first does not pay for the disk."""
+    for file in folder.rglob("*.parquet"):
+        file.read_bytes()
+
+
 def measure(command, folder, environment):
     """Run `command` in `folder`, where its `stdout` and `stderr` are kept."""
     samples, ended = [0], threading.Event()

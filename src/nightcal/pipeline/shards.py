@@ -30,7 +30,7 @@ def chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         if batch.num_rows:
             held.append(batch)
             size += batch.nbytes
-        if size >= 2 * SHARD_BYTES:
+        if size >= SHARD_BYTES:
             yield pa.Table.from_batches(held)
             held, size = [], 0
     if held:
