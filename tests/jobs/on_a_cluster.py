@@ -152,7 +152,7 @@ class Cluster:
             child
             for worker in self.workers
             for child in worker.children()
-            if f"--executor-id {number} " in " ".join(child.cmdline())
+            if f"--executor-id {number} " in " ".join(child.as_dict(["cmdline"])["cmdline"] or [])
         )
         executor.kill()
 
