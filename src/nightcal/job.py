@@ -19,6 +19,7 @@ from nightcal.pipeline import records, sources
 from nightcal.pipeline.compute import compute
 from nightcal.pipeline.timeline import MAX_NIGHTS
 from nightcal.quality import outputs
+from nightcal.quality.gx_import import import_gx
 from nightcal.quality.inspector import Inspector
 from nightcal.quality.verdict import Verdict
 from nightcal.version import VERSION
@@ -122,7 +123,7 @@ class _Job:
     def _attempt(self, span: nights.Span, force: bool) -> list[RunResult]:
         config, engine, run_id = self.config, self.engine, uuid4().hex
         started_at, started, today = datetime.now(UTC), time.monotonic(), nights.today(config.timezone)
-        with closing(engine.exchange()) as exchange:
+        with closing(engine.exchange(meanwhile=import_gx)) as exchange:
             with engine.reading():
                 inputs = sources.open_inputs(engine, config)
                 computed = compute(config, engine, exchange, inputs, self.inspector, span, run_id, today)

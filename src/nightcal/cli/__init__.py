@@ -13,7 +13,7 @@ import typer
 from nightcal.cli import files, jobs, results, starting
 from nightcal.errors import NightcalError
 from nightcal.version import VERSION
-from nightcal.warehouse.machine import KERNEL_ENVIRONMENT
+from nightcal.warehouse.machine import tune_for_kernels
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for commands in (starting, files, jobs, results):
@@ -40,8 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logging.getLogger("nightcal").setLevel(logging.INFO)
     # A scheduler stops a task with SIGTERM: unwind, so that scratch files and engines are cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # The embedded engine scans in this process. Libraries read these when they are imported.
-    os.environ.update(KERNEL_ENVIRONMENT | os.environ)
+    tune_for_kernels()  # The embedded engine runs them in this process.
     try:
         app(arguments, prog_name="nightcal")
     except (NightcalError, OSError) as error:

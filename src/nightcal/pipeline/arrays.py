@@ -61,6 +61,7 @@ def renamed(column: pa.DictionaryArray, names: pa.Array) -> pa.DictionaryArray:
 def factorize(keys: Array, size: int) -> tuple[Array, Array]:
     """Dense ids for keys in range(size), and the key of each id."""
     if size <= 8 * len(keys) + 4096:
+        keys = keys.astype(np.intp, copy=False)
         present = np.zeros(size, bool)
         present[keys] = True
         unique = np.flatnonzero(present)
@@ -71,6 +72,13 @@ def factorize(keys: Array, size: int) -> tuple[Array, Array]:
         return ids.take(keys), unique
     encoded = pc.dictionary_encode(pa.array(keys))
     return numbers(encoded.indices), numbers(encoded.dictionary)
+
+
+def examples(ids: Array, size: int) -> Array:
+    """A row for each id that occurs."""
+    rows = np.empty(size, np.intp)
+    rows[ids] = np.arange(len(ids))
+    return rows
 
 
 def combinations(columns: Sequence[tuple[Array, int]]) -> tuple[Array, list[Array]]:
@@ -114,6 +122,21 @@ def unlist(column: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     return numbers(pc.list_flatten(column)), numbers(pc.list_value_length(column), 0)
 
 
+def as_bytes(data: Array | pa.Buffer, offsets: Array) -> pa.LargeBinaryArray:
+    """The stretches of memory between these byte offsets, without a copy."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int64, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def take_lists(column: pa.ListArray, rows: Array) -> pa.ListArray:
+    """Lists of doubles are taken as strings of bytes, which Arrow copies whole and not entry by entry."""
+    _, ends, taken = (
+        as_bytes(numbers(column.values), numbers(column.offsets) * np.int64(8)).take(rows).buffers()
+    )
+    offsets = np.frombuffer(ends, np.int64, len(rows) + 1) >> 3
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), np.frombuffer(taken, float, offsets[-1]))
+
+
 def opens_run(*columns: Array) -> Array:
     """Whether each row differs from the one before."""
     opens = np.zeros(len(columns[0]), bool)
@@ -127,6 +150,14 @@ def reduce_by(operation: np.ufunc, ids: Array, size: int, values: Array, start: 
     result = np.full(size, start, values.dtype)
     operation.at(result, ids, values)
     return result
+
+
+def union_by(ids: Array, size: int, masks: Array) -> Array:
+    """The bitwise OR of each id's masks or booleans."""
+    bits = masks.view(np.uint8) if masks.dtype == bool else masks
+    # For single bits the maximum is the same, and NumPy has a far quicker loop for it.
+    operation = np.maximum if bits.max(initial=0) <= 1 else np.bitwise_or
+    return reduce_by(operation, ids, size, bits).view(masks.dtype)
 
 
 def text_ranks(names: pa.Array) -> Array:

@@ -15,7 +15,9 @@ SHARD_BYTES = 48 << 20
 BUCKETS = 64
 """A scan cuts its rows this many ways, before their total size is known."""
 
-_SMALL_DICTIONARY = 256
+TEXT = pa.dictionary(pa.int32(), pa.string())
+
+_SMALL_DICTIONARY, _SMALL_TEXT = 128, pa.dictionary(pa.int8(), pa.string())
 
 
 def shard_count(size: int) -> int:
@@ -39,9 +41,19 @@ def chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 def gather(pieces: list[pa.Table]) -> dict[str, pa.Array]:
     """A shard's pieces as whole columns. The list is emptied, to free their memory."""
-    table = pa.concat_tables(pieces)
+    table = pa.concat_tables(pieces, promote_options="permissive")
     pieces.clear()
-    return {name: plain(table[name]) for name in table.column_names}
+    return {name: plain(_widened(table[name])) for name in table.column_names}
+
+
+def narrowed(columns: Mapping[str, Any]) -> pa.Table:
+    """A table whose dictionaries have one-byte codes where those will do. `gather` widens them again."""
+    table = pa.table(columns)
+    small = [
+        column.cast(_SMALL_TEXT) if _names_in(column) in range(1, _SMALL_DICTIONARY) else column
+        for column in table.columns
+    ]
+    return pa.table(small, table.column_names)
 
 
 def by_shard(shard: Array) -> Array:
@@ -55,7 +67,7 @@ def cut(channel: str, table: pa.Table, shard: Array) -> Iterator[Piece]:
     large = [
         (index, name)
         for index, name in enumerate(table.column_names)
-        if pa.types.is_dictionary(table[name].type) and len(plain(table[name]).dictionary) > _SMALL_DICTIONARY
+        if _names_in(table[name]) >= 2 * _SMALL_DICTIONARY
     ]
     for number, start in enumerate(offsets_of(sizes)[:-1]):
         if sizes[number]:
@@ -118,6 +130,14 @@ def _place(positions: Array, version: Array, position: Array) -> Array:
     """One integer that orders as (version, position) does against the boundaries."""
     place: Array = version.astype(np.int64) << 32 | np.searchsorted(positions, position, "right")
     return place
+
+
+def _names_in(column: pa.ChunkedArray) -> int:
+    return len(plain(column).dictionary) if pa.types.is_dictionary(column.type) else 0
+
+
+def _widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(TEXT) if pa.types.is_dictionary(column.type) else column
 
 
 def _used_names_only(column: pa.DictionaryArray) -> pa.DictionaryArray:

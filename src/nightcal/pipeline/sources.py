@@ -62,6 +62,7 @@ class Input:
     expressions: dict[str, str]
     stored: dict[str, types.DataType]
     timezone: str
+    in_arrow: bool
 
     def is_dated(self, column: str) -> bool:
         """Whether the engine can tell the column's days exactly. Text is read in the kernels."""
@@ -169,11 +170,11 @@ def open_input(engine: Engine, config: Config, name: str) -> Input:
                     f"`protocol_columns` names. {suggestion(part, stored.values())}"
                 )
     frame, found = _select(engine, name, snapshot.frame, wanted)
-    return Input(frame, snapshot.frame, snapshot.version, contract, found, config.timezone)
+    return Input(frame, snapshot.frame, snapshot.version, contract, found, config.timezone, engine.in_arrow)
 
 
 def decision_columns(decisions: Input) -> list[str]:
-    """What a scan sends to its kernel. Option names go as one text, far cheaper to convert than a map."""
+    """What a scan sends to its kernel."""
     found, columns = decisions.stored, [*_KEY_COLUMNS]
     for column, stored in found.items():
         if column in ("noul", "confidence"):
@@ -184,7 +185,11 @@ def decision_columns(decisions: Input) -> list[str]:
             values = "map_values(probabilities)" if is_map else "probabilities"
             if isinstance(_element(stored), _TEXT):
                 values = f"transform({values}, value -> TRY_CAST(value AS DOUBLE))"
-            columns.append(f"concat_ws(chr(0), CAST({names} AS ARRAY<STRING>)) AS option_names")
+            names = f"CAST({names} AS ARRAY<STRING>)"
+            # An engine that has to convert its rows does so far more quickly with one text than with a list.
+            columns.append(
+                f"{names if decisions.in_arrow else f'concat_ws(chr(0), {names})'} AS option_names"
+            )
             columns.append(f"CAST({values} AS ARRAY<DOUBLE>) AS option_values")
         elif column == "split":
             value = "coalesce(CAST(split AS STRING), CAST(decision_id AS STRING), '')"

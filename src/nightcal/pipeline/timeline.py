@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.nights import Span
-from nightcal.pipeline.arrays import Array, numbers, opens_run, reduce_by
+from nightcal.pipeline.arrays import Array, numbers, opens_run, union_by
 from nightcal.stats.drift import RECENT_DAYS
 
 MAX_NIGHTS = 32
@@ -39,7 +39,10 @@ class Timeline:
         self.recent = nights_within(min(RECENT_DAYS, span.window_days))
 
     def day(self, at: Array) -> Array:
-        return np.searchsorted(self._midnights, at, "right").astype(np.int32)
+        # A file's rows mostly span few days, and only those are searched.
+        first, last = np.searchsorted(self._midnights, [at.min(), at.max()], "right")
+        days = first + np.searchsorted(self._midnights[first:last], at, "right")
+        return np.asarray(days, np.int16 if self.after < 2**15 else np.int32)
 
 
 def on(nights: Array, night: int) -> Array:
@@ -92,9 +95,10 @@ def latest(
     `content(rows)` is equal for rows that agree; of those, the least `precedence(rows)` wins.
     """
     standing = Standing(eligible.copy(), np.zeros_like(eligible), np.zeros_like(eligible))
-    rows = np.flatnonzero(np.bincount(key)[key] > 1)
-    if not len(rows):
+    repeated = np.bincount(key) > 1
+    if not repeated.any():
         return standing
+    rows = np.flatnonzero(repeated.take(key))
     rows = rows[np.lexsort((precedence(rows), ~at[rows], key[rows]))]
     leads = opens_run(key[rows], at[rows])
     tie, leaders = np.cumsum(leads) - 1, rows[leads]
@@ -102,7 +106,7 @@ def latest(
     hidden = np.where(opens_run(key[leaders]), np.uint32(0), np.roll(eligible[leaders], 1))
     newest = eligible[rows] & ~hidden[tie]
     value = content(rows)
-    disputed = reduce_by(np.logical_or, tie, len(leaders), value != value[leads][tie])[tie]
+    disputed = union_by(tie, len(leaders), value != value[leads][tie])[tie]
     standing.wins[rows] = newest * (leads & ~disputed)
     standing.repeats[rows] = newest * (~leads & ~disputed)
     standing.conflicts[rows] = newest * disputed

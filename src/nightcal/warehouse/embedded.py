@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,7 @@ from nightcal.warehouse.local_exchange import LocalExchange
 from nightcal.warehouse.places import local_folder
 from nightcal.warehouse.sail_catalog import SailCatalogStore, delta_location
 from nightcal.warehouse.store import Store
+from nightcal.warehouse.workers import Workers
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -42,7 +43,7 @@ _CHANNEL = [("grpc.client_idle_timeout_ms", _NEVER), ("grpc.enable_http_proxy", 
 
 class EmbeddedEngine(Engine):
     name = "embedded"
-    shares_disk = True
+    shares_disk = in_arrow = True
 
     def __init__(self, spark: "SparkSession", scratch: str, kernels: int) -> None:
         self.spark, self._scratch, self._kernels = spark, scratch, kernels
@@ -68,8 +69,8 @@ class EmbeddedEngine(Engine):
             else:
                 yield frame.limit(0)
 
-    def exchange(self) -> Exchange:
-        return LocalExchange(self.spark, self._kernels)
+    def exchange(self, meanwhile: Callable[[], None] = lambda: None) -> Exchange:
+        return LocalExchange(self.spark, Workers(self._kernels, meanwhile))
 
     def store(self, output: Output) -> Store:
         return FolderStore(output.path) if output.path else SailCatalogStore(self.spark, str(output.database))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -38,6 +38,8 @@ class Engine(ABC):
     """A session whose zone is UTC. Give it SQL text: `pyspark.sql.functions` binds to one global session."""
     shares_disk: bool
     """Whether a plain path means to the engine what it means to this process."""
+    in_arrow = False
+    """Whether it holds rows as Arrow arrays, which reach a kernel as they are."""
 
     def snapshot(self, name: str, source: Source) -> Snapshot:
         """Pin the input with this name. Raises UsageError when it cannot be read."""
@@ -63,8 +65,8 @@ class Engine(ABC):
         """The frame's rows, computed once for the many queries of the block."""
 
     @abstractmethod
-    def exchange(self) -> Exchange:
-        """A new exchange, for the caller to close."""
+    def exchange(self, meanwhile: Callable[[], None] = lambda: None) -> Exchange:
+        """A new exchange, for the caller to close. It may call `meanwhile` while other processes work."""
 
     @abstractmethod
     def store(self, output: Output) -> Store:

@@ -54,8 +54,8 @@ class _Address(NamedTuple):
 
 
 class LocalExchange(Exchange):
-    def __init__(self, spark: SparkSession, workers: int) -> None:
-        self.spark, self.workers = spark, Workers(workers)
+    def __init__(self, spark: SparkSession, workers: Workers) -> None:
+        self.spark, self.workers = spark, workers
         self._scratch = tempfile.TemporaryDirectory(prefix="nightcal-", ignore_cleanup_errors=True)
 
     def scan(self, *scans: tuple[DataFrame, ScanKernel]) -> Spool:

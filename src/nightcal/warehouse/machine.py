@@ -1,5 +1,6 @@
 """What a local engine may take of this machine."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -7,20 +8,30 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+_MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 << 20, 512 << 20
 KERNEL_ENVIRONMENT = {
     # Tasks already fill every core.
     "OPENBLAS_NUM_THREADS": "1",
     # Kernels make and drop arrays of megabytes. Giving each back to the system costs a fifth of a run.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(_MMAP_THRESHOLD),
+    "MALLOC_TRIM_THRESHOLD_": str(_TRIM_THRESHOLD),
     "MIMALLOC_PURGE_DELAY": "10000",
 }
 """For the processes that run kernels."""
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MIB = 2**20
 _KERNEL_MIB = 768
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ENVIRONMENT = threading.Lock()
+
+
+def tune_for_kernels() -> None:
+    """Give this process KERNEL_ENVIRONMENT. Libraries read it when imported, but glibc has to be told."""
+    os.environ.update(KERNEL_ENVIRONMENT | os.environ)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
+        mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD)
 
 
 def cores() -> int:

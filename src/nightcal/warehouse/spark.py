@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 from warnings import catch_warnings
@@ -60,7 +60,7 @@ class SparkEngine(Engine):
         finally:
             frame.unpersist(blocking=True)
 
-    def exchange(self) -> Exchange:
+    def exchange(self, meanwhile: Callable[[], None] = lambda: None) -> Exchange:
         if not self._in_one_jvm:
             ship(self.spark, classic=self._classic)
         return SparkExchange(self.spark, one_machine=self._in_one_jvm)

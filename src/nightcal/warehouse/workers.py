@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -24,15 +25,20 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """They start when first needed."""
+    """This process is one of the `count`, once it has called `meanwhile`. The others start when needed."""
 
-    def __init__(self, count: int) -> None:
-        self._threads, self._own = ThreadPoolExecutor(count), threading.local()
+    def __init__(self, count: int, meanwhile: Callable[[], None]) -> None:
+        self._others, self._meanwhile = count - 1, meanwhile
+        self._threads, self._own = ThreadPoolExecutor(max(self._others, 1)), threading.local()
         self._processes: list[subprocess.Popen[bytes]] = []
         self._starting, self._closed = threading.Lock(), False
 
     def map(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        return list(self._threads.map(partial(self._call, pickle.dumps(work)), tasks))
+        """The results, in no particular order."""
+        waiting, in_worker = deque(tasks), partial(self._call, pickle.dumps(work))
+        others = [self._threads.submit(_drain, waiting, in_worker) for _ in range(self._others)]
+        self._meanwhile()
+        return [*_drain(waiting, work), *(result for other in others for result in other.result())]
 
     def close(self) -> None:
         with self._starting:
@@ -72,6 +78,19 @@ class Workers:
             )
             self._processes.append(process)
         return process
+
+
+def _drain(waiting: deque[Task], work: Callable[[Task], Result]) -> list[Result]:
+    results: list[Result] = []
+    try:
+        while True:
+            try:
+                task = waiting.popleft()
+            except IndexError:
+                return results
+            results.append(work(task))
+    finally:
+        waiting.clear()  # After a failure the others stop too.
 
 
 def _serve() -> None:

@@ -17,6 +17,8 @@ from nightcal.pipeline.arrays import (
     reduce_by,
     refine,
     renamed,
+    take_lists,
+    union_by,
 )
 from nightcal.pipeline.join.labels import OUT_OF_SCHEMA
 from nightcal.pipeline.join.scoring import Scored
@@ -50,36 +52,35 @@ def send_facts(
     ranges: shards.Ranges,
 ) -> Iterator[Piece]:
     """A decision's facts go to one shard, next to each other."""
-    unlabelled = measured & ~reduce_by(np.bitwise_or, labels.row, len(measured), labels.nights)
+    unlabelled = measured & ~union_by(labels.row, len(measured), labels.nights)
     bare = np.flatnonzero(unlabelled)
     row = np.concatenate([labels.row, bare])
     if not len(row):
         return
-    fact, nights, owner, position = _placed(
-        decision[row],
-        version[row],
-        numbers(answers["unit" if "unit" in answers else "at"])[row],
-        measured[row],
-        np.concatenate([labels.nights, unlabelled[bare]]),
+    fact, nights, owner, owner_version, position = _placed(
+        decision.take(row),
+        version.take(row),
+        numbers(answers["unit" if "unit" in answers else "at"]).take(row),
+        measured.take(row),
+        np.concatenate([labels.nights, unlabelled.take(bare)]),
     )
-    shard = ranges.shard(version[row[fact]], position)
+    shard = ranges.shard(owner_version, position)
+    order = np.argsort(owner, kind="stable")
     # Shards rise with the version, so their sum orders by both.
-    order = np.argsort((shard + version[row[fact]]) << 32 | owner)
-    fact, owner = fact[order], owner[order]
-    row, label = row[fact], np.minimum(fact, len(labels.row))
+    order = order.take(shards.by_shard((shard + owner_version).take(owner.take(order))))
+    fact, owner = fact.take(order), owner.take(order)
+    row, label = row.take(fact), np.minimum(fact, len(labels.row))
     opens = opens_run(owner)
     # Only decisions with an outcome are ever ordered by id.
-    ordered = opens & reduce_by(np.logical_or, owner, len(owner), label < len(labels.row))[owner]
+    ordered = opens & union_by(owner, len(shard), label < len(labels.row)).take(owner)
     columns = {
-        "version": version[row].astype(np.int32),
+        "version": owner_version.astype(np.int16).take(owner),
         "opens": opens.view(np.int8),
-        "position": position[order],
-        "decision_id": answers["decision_id"].take(pa.array(row, mask=~ordered)),
-        "nights": nights[order],
-        "second_larger": (scored.values[scored.starts[row] + 1] > scored.values[scored.starts[row]]).view(
-            np.int8
-        ),
-        "rest": scored.log_ratios().take(row),
+        "position": position.take(owner),
+        "decision_id": answers["decision_id"].take(pa.array(row, mask=~ordered)).dictionary_decode(),
+        "nights": nights.take(order),
+        "second_larger": scored.second_larger().view(np.int8).take(row),
+        "rest": take_lists(scored.log_ratios(), row),
         **{
             name: column.take(label)
             for name, column in _verdicts(scored, labels, score_temperatures[version[labels.row]])
@@ -92,35 +93,36 @@ def send_facts(
     }
     if "answer" in answers:
         columns["mismatch"] = scored.answer_mismatches(row)
-    yield from shards.cut(FACTS, pa.table(columns), shard)
+    yield from shards.cut(FACTS, shards.narrowed(columns), shard.take(owner))
 
 
 def _placed(
     decision: Array, version: Array, position: Array, measured: Array, nights: Array
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array, Array]:
     """Give the facts of a decision in a version one owner, and the least position among them.
 
     Where that depends on the night, the facts are repeated for each. Returns each result's fact,
-    nights, owner and position.
+    nights and owner, and each owner's version and position.
     """
     fact = np.arange(len(decision))
     owner, unique = factorize(decision, int(decision.max()) + 1)
-    owner, _ = refine(owner, len(unique), version, int(version.max()) + 1)
+    owner, version = refine(owner, len(unique), version, int(version.max()) + 1)
 
     def least(values: Array) -> Array:
-        return np.asarray(reduce_by(np.minimum, owner, len(owner), values, np.iinfo(values.dtype).max)[owner])
+        return reduce_by(np.minimum, owner, len(version), values, np.iinfo(values.dtype).max)
 
     def varies(values: Array) -> Array:
-        return np.asarray(reduce_by(np.logical_or, owner, len(owner), values != least(values))[owner])
+        return union_by(owner, len(version), values != least(values).take(owner))
 
-    if measured.min() != measured.max() and (unsteady := varies(position) & varies(measured)).any():
+    if measured.min() != measured.max() and (unsteady := (varies(position) & varies(measured))[owner]).any():
         night, index = np.nonzero(spread(nights[unsteady], MAX_NIGHTS))
         steady = np.flatnonzero(~unsteady)
         fact = np.concatenate([steady, np.flatnonzero(unsteady)[index]])
         nights = np.concatenate([nights[steady], (1 << night).astype(np.uint32)])
         copy = np.concatenate([np.zeros(len(steady), np.intp), night])
-        owner, _ = factorize(owner[fact].astype(np.int64) * MAX_NIGHTS + copy, len(owner) * MAX_NIGHTS)
-    return fact, nights, owner, least(position[fact])
+        owner, unique = factorize(owner[fact].astype(np.int64) * MAX_NIGHTS + copy, len(owner) * MAX_NIGHTS)
+        version, position = version[unique // MAX_NIGHTS], position[fact]
+    return fact, nights, owner, version, least(position)
 
 
 def _verdicts(

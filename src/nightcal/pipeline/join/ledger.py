@@ -25,7 +25,9 @@ class Ledger:
         self, name: str | tuple[str, str], nights: Array, group: Array | None = None, size: int = 1
     ) -> None:
         """Count each row on the nights of its mask."""
-        if nights.any():
+        if group is None and self.nights == 1:
+            self.add(name, np.array([[np.count_nonzero(nights)]]))
+        elif nights.any():
             groups, masks, weights = tally(np.zeros(len(nights), np.int8) if group is None else group, nights)
             self.add(name, count_by_night(groups, size, masks, weights, self.nights))
 
@@ -35,7 +37,8 @@ class Ledger:
         rows = np.flatnonzero(nights)
         if len(rows):
             self.count(name, nights[rows], version[rows], size)
-            named = [column.take(rows).cast(pa.string()).fill_null(NULL) for column in keys.columns]
+            named = [column.take(rows).cast(pa.string()) for column in keys.columns]
+            named = [pc.if_else(pc.equal(text, ""), None, text).fill_null(NULL) for text in named]
             self._sample(name, pa.table([*named, nights[rows]], ["decision_id", "question_id", "nights"]))
 
     def merge(self, other: Self) -> None:

@@ -6,20 +6,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.pipeline import shards
 from nightcal.pipeline.arrays import (
     Array,
+    coded,
     codes_of,
+    examples,
     factorize,
     lookup,
     numbers,
     offsets_of,
-    plain,
     ranges,
-    reduce_by,
+    union_by,
 )
 from nightcal.pipeline.join import agreement
 from nightcal.pipeline.join.facts import Labels, send_facts
@@ -28,26 +30,27 @@ from nightcal.pipeline.join.labels import OUT_OF_SCHEMA, UNREADABLE
 from nightcal.pipeline.join.ledger import Ledger
 from nightcal.pipeline.join.scan import DECISIONS, OUTCOMES
 from nightcal.pipeline.join.scoring import Scored
+from nightcal.pipeline.shards import TEXT
 from nightcal.pipeline.timeline import UNDATED, Timeline, latest
 from nightcal.warehouse.exchange import Piece, note
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+_ID = ("decision_id", "hash")
 _KEYED = {
     "decision_id": pa.string(),
     "hash": pa.int64(),
-    "question": _TEXT,
+    "question": TEXT,
     "at": pa.int64(),
     "day": pa.int32(),
 }
 _EMPTY = {
     DECISIONS: {
         **_KEYED,
-        "version": _TEXT,
+        "version": TEXT,
         "kind": pa.int8(),
-        "options": _TEXT,
+        "options": TEXT,
         "values": pa.list_(pa.float64()),
     },
-    OUTCOMES: {**_KEYED, "label": _TEXT, "unreadable_time": pa.bool_()},
+    OUTCOMES: {**_KEYED, "label": TEXT, "unreadable_time": pa.bool_()},
 }
 
 
@@ -92,25 +95,26 @@ class _Shard:
         self.version = lookup(
             answers["version"], pc.index_in(answers["version"].dictionary, plan.version_keys), self.no_version
         )
-        self.at, self.day = numbers(answers["at"]), numbers(answers["day"])
+        self.at, self.day = numbers(answers["at"]), numbers(answers["day"]).astype(np.intp)
         self.seen_at, self.seen_day = numbers(outcomes["at"]), numbers(outcomes["day"])
 
         count = len(self.at)
-        ids = plain(pc.dictionary_encode(pa.concat_arrays([answers["decision_id"], outcomes["decision_id"]])))
-        questions = pa.concat_arrays([answers["question"], outcomes["question"]])
-        self.decisions, per_decision = len(ids.dictionary) + 1, len(questions.dictionary) + 1
-        decision = codes_of(ids)
-        key, unique = factorize(
-            decision.astype(np.int64) * per_decision + codes_of(questions), self.decisions * per_decision
+        decision, ids = _decisions(*(pa.concat_arrays([answers[name], outcomes[name]]) for name in _ID))
+        answers["decision_id"], outcomes["decision_id"] = (
+            coded(decision[:count], ids),
+            coded(decision[count:], ids),
         )
+        questions = pa.concat_arrays([answers["question"], outcomes["question"]])
+        self.decisions, per_decision = len(ids), len(questions.dictionary) + 1
+        key, unique = factorize(decision * per_decision + codes_of(questions), self.decisions * per_decision)
         self.keys = len(unique)
         self.decision, self.seen_decision = decision[:count], decision[count:]
         self.key, self.seen_key = key[:count], key[count:]
-        keyless = numbers(pc.or_(ids.is_null(), questions.is_null()))
+        keyless = (decision == pc.index(ids, "").as_py()) | numbers(questions.is_null())
         self.keyless, self.seen_keyless = keyless[:count], keyless[count:]
 
         timeline, undated = self.timeline, self.at == UNDATED
-        self.in_window = np.where(undated, timeline.every, timeline.in_window[self.day])
+        self.in_window = np.where(undated, timeline.every, timeline.in_window.take(self.day))
         self.eligible = self.in_window * ~(self.keyless | undated)
         self.unreadable_time = numbers(outcomes["unreadable_time"])
         self.known = timeline.known[self.seen_day] * ~(self.seen_keyless | self.unreadable_time)
@@ -139,7 +143,7 @@ class _Shard:
         self.ledger.count("duplicates", self.eligible & ~standing.wins & ~standing.conflicts)
         self.ledger.count("answers", measured, self.version, groups)
         self.ledger.count("answers_by_day", measured, self.day, self.timeline.after)
-        self.ledger.count("recent", self.timeline.recent[self.day], self.version, groups)
+        self.ledger.count("recent", self.timeline.recent.take(self.day), self.version, groups)
         return measured
 
     def settle_outcomes(self, measured: Array) -> Labels:
@@ -153,14 +157,14 @@ class _Shard:
             ledger.set_aside(
                 (OUTCOMES, reason), self.seen_in_window * faulty, _keys(self.outcomes), nowhere, groups
             )
-        ledger.count("joined", self.eligible & self._by_key(self.seen_key, self.known)[self.key])
+        ledger.count("joined", self.eligible & self._by_key(self.seen_key, self.known).take(self.key))
         ledger.count(
             "outcomes_by_day", self.known * (self.seen_at != UNDATED), self.seen_day, self.timeline.after
         )
 
         standing = latest(self.seen_key, self.seen_at, self.known, codes_of(texts).take)
         row, seen = self._join(measured, standing.wins | standing.repeats | standing.conflicts)
-        keys, version = _keys(self.answers).take(row), self.version[row]
+        keys, version = _keys(self.answers).take(row), self.version.take(row)
         ledger.count("outcome_duplicates", measured[row] & standing.repeats[seen])
         ledger.set_aside(
             (OUTCOMES, "conflict"), measured[row] & standing.conflicts[seen], keys, version, groups
@@ -201,12 +205,9 @@ class _Shard:
         keys = np.flatnonzero(nights)
         if not len(keys):
             return
-        example = np.empty(self.keys, np.intp)
-        example[self.seen_key] = np.arange(len(self.seen_key))
+        example = examples(self.seen_key, self.keys)
         outside = self.timeline.every & ~self.in_window
-        explained = reduce_by(np.bitwise_or, self.decision, self.decisions, outside)[
-            self.seen_decision[example[keys]]
-        ]
+        explained = union_by(self.decision, self.decisions, outside)[self.seen_decision[example[keys]]]
         self.ledger.count("outside", nights[keys] & explained)
         unexplained = nights[keys] & ~explained
         self.ledger.count("unmatched", unexplained)
@@ -217,14 +218,28 @@ class _Shard:
     def _join(self, measured: Array, standing: Array) -> tuple[Array, Array]:
         """Every pair of an answer row and an outcome row that share a key and count on some night."""
         seen = np.flatnonzero(standing)
-        seen = seen[np.argsort(self.seen_key[seen])]
-        per_key = np.bincount(self.seen_key[seen], minlength=self.keys)
-        rows = np.flatnonzero((measured != 0) & (per_key[self.key] > 0))
-        pair, index = ranges(offsets_of(per_key)[self.key[rows]], per_key[self.key[rows]])
-        return rows[pair], seen[index]
+        key = self.seen_key.take(seen)
+        seen, per_key = seen.take(np.argsort(key)), np.bincount(key, minlength=self.keys)
+        rows = np.flatnonzero((measured != 0) & (per_key > 0).take(self.key))
+        key = self.key.take(rows)
+        pair, index = ranges(offsets_of(per_key).take(key), per_key.take(key))
+        return rows.take(pair), seen.take(index)
 
     def _by_key(self, key: Array, nights: Array) -> Array:
-        return reduce_by(np.bitwise_or, key, self.keys, nights)
+        return union_by(key, self.keys, nights)
+
+
+def _decisions(ids: pa.Array, hashes: pa.Array) -> tuple[Array, pa.Array]:
+    """A number for each row's id, and the id of each number. A null id is that of the row above."""
+    stated = np.flatnonzero(numbers(ids.is_valid()))
+    texts = ids.take(stated)
+    number, unique = pd.factorize(numbers(hashes).take(stated))
+    names = texts.take(examples(number, len(unique)))
+    # Hashes are quicker to number than text, but two ids can share one, and blank ids do not.
+    if not names.take(number).equals(texts) or pc.index(names, "").as_py() >= 0:
+        encoded = pc.dictionary_encode(texts)
+        number, names = codes_of(encoded).astype(np.intp), encoded.dictionary
+    return np.repeat(number, np.diff(stated, append=len(ids))), names
 
 
 def _keys(columns: Mapping[str, pa.Array]) -> pa.Table:

@@ -20,10 +20,13 @@ from nightcal.pipeline.arrays import (
     lists,
     lookup,
     numbers,
+    opens_run,
     plain,
     renamed,
+    take_lists,
 )
-from nightcal.pipeline.join.labels import BINARY_OPTIONS, OPTION_SEPARATOR, truth_values
+from nightcal.pipeline.join import option_names
+from nightcal.pipeline.join.labels import BINARY_OPTIONS, truth_values
 from nightcal.pipeline.join.scoring import HIGHEST_PROBABILITY, NO_DISTRIBUTION, UNKNOWN_TYPE
 from nightcal.pipeline.slices import slice_column
 from nightcal.pipeline.timeline import UNDATED, Timeline
@@ -33,7 +36,7 @@ from nightcal.warehouse.exchange import Piece, note
 DECISIONS, OUTCOMES = "decisions", "outcomes"
 
 _SAMPLE_ROWS = 512
-_BYTES_PER_ROW = 80
+_BYTES_PER_ROW = 60
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Scan:
     protocols: list[str]
 
     def decisions(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Piece]:
-        for chunk in shards.chunks(batches):
+        for chunk in shards.chunks(map(_with_joined_names, batches)):
             at = self._instants(chunk["decided_at"])
             day = self.timeline.day(at)
             inside = (at == UNDATED) | ((day > 0) & (day < self.timeline.after))
@@ -72,9 +75,11 @@ class Scan:
             if pa.types.is_string(given.type) or pa.types.is_large_string(given.type):
                 unreadable = (at == UNDATED) & ~_blank(given)
             columns = {**_keys(chunk), "at": at, "day": day, "unreadable_time": unreadable}
-            table = pa.table({**columns, "label": _nullable(_optional(chunk, "label", pa.string()))})
+            table = shards.narrowed({**columns, "label": _nullable(_optional(chunk, "label", pa.string()))})
             known = day < self.timeline.after
-            yield from shards.by_hash(OUTCOMES, table if known.all() else table.filter(known), shards.BUCKETS)
+            table = table if known.all() else table.filter(known)
+            shard = shards.bucket(table, shards.BUCKETS)
+            yield from shards.cut(OUTCOMES, _in_order(table, shards.by_shard(shard)), shard)
 
     def _answers(self, chunk: pa.Table) -> Iterator[Piece]:
         attributes = {name for parts in (*self.slices, self.protocols) for name in parts}
@@ -97,15 +102,23 @@ class Scan:
             columns["abstained"] = lookup(flags, truth_values(flags.dictionary), -1)
         for number, parts in enumerate([*self.slices, *([name] for name in self.protocols)]):
             columns[f"key_{number}"] = slice_column([encoded[name] for name in parts])
-        table = pa.table(columns)
+        table, versions = shards.narrowed(columns), columns["version"]
         shard = shards.bucket(table, shards.BUCKETS)
-        order = shards.by_shard(shard)
-        table = table.take(order).append_column("values", values.take(source[order]))
+        # Rows leave the next stage by version, and are then copied in runs and not one by one.
+        order = shards.by_shard(shard * (len(versions.dictionary) + 1) + codes_of(versions))
+        table = _in_order(table, order).append_column("values", take_lists(values, source.take(order)))
         yield note(_census(table))
         yield from shards.cut(DECISIONS, table, shard)
 
     def _instants(self, column: pa.ChunkedArray) -> Array:
         return numbers(times.instants(plain(column), self.timezone).cast(pa.int64()), UNDATED)
+
+
+def _with_joined_names(batch: pa.RecordBatch) -> pa.RecordBatch:
+    index = batch.schema.get_field_index("option_names")
+    if index < 0 or not batch.num_rows or not pa.types.is_list(batch[index].type):
+        return batch
+    return batch.set_column(index, "option_names", option_names.joined(batch[index]))
 
 
 def _per_answer(chunk: pa.Table) -> pa.Table:
@@ -123,7 +136,7 @@ def _per_answer(chunk: pa.Table) -> pa.Table:
     entries = spread.cast(pa.list_(pa.struct([spread.type.key_field, spread.type.item_field])))
     names, values = entries.flatten().flatten()
     sizes = numbers(pc.list_value_length(entries), 0)
-    chunk = chunk.append_column("option_names", pc.binary_join(lists(names, sizes), OPTION_SEPARATOR))
+    chunk = chunk.append_column("option_names", option_names.joined(lists(names, sizes)))
     return chunk.append_column("option_values", lists(values, sizes))
 
 
@@ -131,13 +144,18 @@ def _keys(chunk: pa.Table, questions: pa.DictionaryArray | None = None) -> dict[
     ids, hashes = chunk["decision_id"].cast(pa.string()), numbers(chunk["hash"], 0)
     blank = _blank(ids)
     if blank.any():  # These would all hash to one shard.
-        ids, hashes = (
-            pc.if_else(blank, None, ids),
-            np.where(blank, np.arange(len(blank)), hashes),
-        )
+        ids, hashes = pc.if_else(blank, "", ids), np.where(blank, np.arange(len(blank)), hashes)
     questions = encode(chunk["question_id"]) if questions is None else questions
     names = pc.if_else(_blank(questions.dictionary), None, questions.dictionary)
     return {"decision_id": ids, "hash": hashes, "question": renamed(questions, names)}
+
+
+def _in_order(table: pa.Table, order: Array) -> pa.Table:
+    """An id that repeats the one above becomes null: a decision's rows are mostly logged together."""
+    ids, table = plain(table["decision_id"]), table.drop_columns("decision_id").take(order)
+    repeats = np.append(False, numbers(pc.equal(ids[1:], ids[:-1]))).take(order)
+    repeats &= ~opens_run(order - np.arange(len(order)), numbers(table["hash"]))
+    return table.append_column("decision_id", ids.take(pa.array(order, mask=repeats)))
 
 
 def _versions(chunk: pa.Table) -> pa.DictionaryArray:
@@ -201,7 +219,7 @@ def _census(table: pa.Table) -> Census:
     size = (
         (_BYTES_PER_ROW + 8 * numbers(pc.list_value_length(sample["values"]), 0)) * len(table) / len(sample)
     )
-    versions = plain(sample["version"])
+    versions = plain(sample["version"]).cast(shards.TEXT)
     position = numbers(sample["unit" if "unit" in sample.column_names else "at"])
     return Census(versions.dictionary.to_pylist(), codes_of(versions), position, size)
 

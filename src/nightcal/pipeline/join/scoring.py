@@ -24,7 +24,10 @@ class Scored:
         self.values, self.sizes = unlist(columns["values"])
         self.starts = offsets_of(self.sizes)[:-1]
         with np.errstate(invalid="ignore", over="ignore"):
-            self._top, self._total = self._reduce(np.maximum), self._reduce(np.add)
+            self._total = self._reduce(np.add, self.values)
+        # Probabilities order as their bits do, and integers are compared in half the time.
+        self._top = self._reduce(np.maximum, self.values.view(np.int64)).view(float)
+        self._has_top = np.isfinite(self._top) & (self._top > 0)
 
     def faults(self) -> dict[str, Array]:
         """Each reason to set an answer aside, in order of precedence."""
@@ -35,9 +38,9 @@ class Scored:
             "no_distribution": self.kind == NO_DISTRIBUTION,
             "unknown_type": self.kind == UNKNOWN_TYPE,
             "too_few_options": self.sizes < 2,
-            "bad_options": (options.sizes[options.of_row] != self.sizes)
-            | options.repeats_a_name[options.of_row],
-            "bad_probability": negative | ~(self._top <= HIGHEST_PROBABILITY),
+            "bad_options": np.where(options.repeats_a_name, -1, options.sizes).take(options.of_row)
+            != self.sizes,
+            "bad_probability": negative | (self._top > HIGHEST_PROBABILITY) | np.isnan(self._total),
             "bad_sum": (self._total == 0) | (np.abs(self._total - 1) > tolerance),
         }
 
@@ -45,23 +48,24 @@ class Scored:
         """Each answer as `stats.tempering` wants it: ln(p / p_max), without the largest or any zero."""
         ratios, tops, first = self._ratios
         kept = ratios > 0
-        kept[tops[first]] = False
-        sizes = (
-            self._reduce(np.add, kept)
-            if kept.sum() + len(first) < len(kept)
-            else np.maximum(self.sizes - 1, 0)
-        )
-        rest = ratios[kept]
-        return lists(np.log(rest, out=rest), sizes.astype(np.int64))
+        sizes = self.sizes if kept.all() else self._reduce(np.add, kept.astype(np.int16))
+        kept[tops.take(first[:-1].compress(self._has_top))] = False
+        rest = ratios.compress(kept)
+        return lists(np.log(rest, out=rest), sizes - self._has_top)
+
+    def second_larger(self) -> Array:
+        """Whether each answer's second option is more probable than its first."""
+        first, second = (self.values.take(self.starts + step, mode="clip") for step in (0, 1))
+        return np.greater(second, first)
 
     def picks(self, rows: Array) -> Array:
         """The position of the option that each of these valid answers picks."""
         _, tops, first = self._ratios
-        begin = first[np.searchsorted(np.flatnonzero(self._has_top), rows)]
+        begin = first[rows]
         position = tops[begin] - self.starts[rows]
         kind = self.kind[rows]
         position[kind == CONFIDENCE] = 0
-        tied = np.searchsorted(tops, self.starts[rows] + self.sizes[rows]) - begin
+        tied = first[rows + 1] - begin
         open_ties = np.flatnonzero((tied > 1) & (kind != NOUL) & (kind != CONFIDENCE))
         tie, top = ranges(begin[open_ties], tied[open_ties])
         row = rows[open_ties][tie]
@@ -113,32 +117,23 @@ class Scored:
         errors: Array = np.abs(expected - self.options.levels[self.options.name_at(rows, position)])
         return errors
 
-    @property
-    def _has_top(self) -> Array:
-        has_top: Array = np.isfinite(self._top) & (self._top > 0)
-        return has_top
-
     @cached_property
     def _ratios(self) -> tuple[Array, Array, Array]:
-        """Every p / p_max; the entries where it is 1; and the first of those for each row that has any."""
-        with np.errstate(over="ignore"):
-            ratios = self.values / np.repeat(np.where(self._has_top, self._top, np.nan), self.sizes)
-        tops = np.flatnonzero(ratios == 1)
-        starts = self.starts[self._has_top]
-        return (
-            ratios,
-            tops,
-            np.arange(len(tops)) if len(tops) == len(starts) else np.searchsorted(tops, starts),
-        )
+        """Every p / p_max; the entries where it is 1; and each row's offset among those."""
+        ratios = np.repeat(np.where(self._has_top, self._top, np.nan), self.sizes)
+        with np.errstate(over="ignore", invalid="ignore"):
+            tops = np.flatnonzero(np.divide(self.values, ratios, out=ratios) == 1)
+        if len(tops) == np.count_nonzero(self._has_top):
+            return ratios, tops, offsets_of(self._has_top)
+        return ratios, tops, np.searchsorted(tops, offsets_of(self.sizes))
 
     def _answer(self, rows: Array) -> pa.DictionaryArray:
         assert self._logged is not None
         return self._logged.take(rows)
 
-    def _reduce(self, operation: np.ufunc, values: Array | None = None) -> Array:
+    def _reduce(self, operation: np.ufunc, values: Array) -> Array:
         """Per row; 0 for an empty one."""
-        result, filled = np.zeros(len(self.sizes)), self.sizes > 0
-        result[filled] = operation.reduceat(
-            self.values if values is None else values, self.starts[filled], dtype=float
-        )
+        filled = slice(None) if self.sizes.all() else self.sizes > 0
+        result = np.zeros(len(self.sizes), values.dtype)
+        result[filled] = operation.reduceat(values, self.starts[filled], dtype=values.dtype)
         return result

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightcal.pipeline import shards
-from nightcal.pipeline.arrays import Array, codes_of, factorize, numbers, opens_run, reduce_by
+from nightcal.pipeline.arrays import Array, codes_of, factorize, numbers, opens_run, union_by
 from nightcal.pipeline.join.facts import FACTS, UNLABELLED
 from nightcal.pipeline.versions import KINDS
 from nightcal.stats.tempering import Distributions
@@ -84,7 +84,7 @@ class Facts:
         keys = pa.table({"position": self["position"][first], "id": ids})
         order = numbers(pc.sort_indices(keys, [("position", "ascending"), ("id", "ascending")]))
         cell = decision * len(KINDS) + self["kind"][self.labelled]
-        counted = reduce_by(np.bitwise_or, cell, len(unique) * len(KINDS), self["nights"][self.labelled])
+        counted = union_by(cell, len(unique) * len(KINDS), self["nights"][self.labelled])
         counted = counted.reshape(-1, len(KINDS))[order]
         # The parity of a running count is a running XOR, for every night at once.
         running = np.bitwise_xor.accumulate(counted, axis=0)
