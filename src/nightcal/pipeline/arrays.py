@@ -109,8 +109,8 @@ def ranges(starts: Array, sizes: Array) -> tuple[Array, Array]:
 
 def offsets_of(sizes: Array) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
+    offsets[1:] = sizes  # Summing while converting is several times slower.
+    return np.cumsum(offsets, out=offsets)
 
 
 def lists(values: Array | pa.Array, sizes: Array) -> pa.ListArray:
@@ -135,6 +135,19 @@ def take_lists(column: pa.ListArray, rows: Array) -> pa.ListArray:
     )
     offsets = np.frombuffer(ends, np.int64, len(rows) + 1) >> 3
     return pa.ListArray.from_arrays(offsets.astype(np.int32), np.frombuffer(taken, float, offsets[-1]))
+
+
+def only_where(kept: Array, texts: pa.StringArray) -> pa.StringArray:
+    """The texts, which have no nulls, spread over the kept rows. The other rows are null."""
+    offsets, data = text_buffers(texts)
+    valid = pa.py_buffer(np.packbits(kept, bitorder="little"))
+    return pa.StringArray.from_buffers(len(kept), pa.py_buffer(offsets.take(offsets_of(kept))), data, valid)
+
+
+def text_buffers(texts: pa.StringArray) -> tuple[Array, pa.Buffer]:
+    """Each text's offset, with one more for the end, and the bytes that they point into."""
+    _, offsets, data = texts.buffers()
+    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), data
 
 
 def opens_run(*columns: Array) -> Array:

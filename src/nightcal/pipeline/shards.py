@@ -1,6 +1,7 @@
 """Cutting rows into shards of bounded size, first by decision and then by place in a version."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -43,14 +44,14 @@ def gather(pieces: list[pa.Table]) -> dict[str, pa.Array]:
     """A shard's pieces as whole columns. The list is emptied, to free their memory."""
     table = pa.concat_tables(pieces, promote_options="permissive")
     pieces.clear()
-    return {name: plain(_widened(table[name])) for name in table.column_names}
+    return {name: _whole(table[name]) for name in table.column_names}
 
 
 def narrowed(columns: Mapping[str, Any]) -> pa.Table:
     """A table whose dictionaries have one-byte codes where those will do. `gather` widens them again."""
     table = pa.table(columns)
     small = [
-        column.cast(_SMALL_TEXT) if _names_in(column) in range(1, _SMALL_DICTIONARY) else column
+        column.cast(_SMALL_TEXT, safe=False) if _names_in(column) in range(1, _SMALL_DICTIONARY) else column
         for column in table.columns
     ]
     return pa.table(small, table.column_names)
@@ -136,8 +137,12 @@ def _names_in(column: pa.ChunkedArray) -> int:
     return len(plain(column).dictionary) if pa.types.is_dictionary(column.type) else 0
 
 
-def _widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.cast(TEXT) if pa.types.is_dictionary(column.type) else column
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    if not pa.types.is_dictionary(column.type):
+        return plain(column)
+    with suppress(pa.ArrowInvalid):  # Quicker before widening, unless the names together outgrow a byte.
+        column = plain(column)
+    return plain(column.cast(TEXT, safe=False))
 
 
 def _used_names_only(column: pa.DictionaryArray) -> pa.DictionaryArray:

@@ -13,6 +13,7 @@ from nightcal.pipeline.arrays import (
     numbers,
     offsets_of,
     renamed,
+    text_buffers,
 )
 from nightcal.pipeline.join.labels import OPTION_SEPARATOR
 
@@ -21,8 +22,7 @@ def joined(listed: pa.ListArray) -> pa.DictionaryArray:
     """Lists are equal when their bytes and the lengths of their names are. Only distinct ones are joined."""
     names = listed.flatten().cast(pa.string())
     bounds = offsets_of(numbers(pc.list_value_length(listed), 0))
-    _, offsets, text = names.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(names) + 1, 4 * names.offset)
+    ends, text = text_buffers(names)
     lengths = numbers(pc.binary_length(names), -1) if names.null_count else np.diff(ends)
     parts = as_bytes(text, ends.take(bounds)), as_bytes(lengths, 4 * bounds)
     encoded = [pc.dictionary_encode(part) for part in parts]

@@ -20,6 +20,7 @@ from nightcal.pipeline.arrays import (
     lists,
     lookup,
     numbers,
+    only_where,
     opens_run,
     plain,
     renamed,
@@ -155,7 +156,7 @@ def _in_order(table: pa.Table, order: Array) -> pa.Table:
     ids, table = plain(table["decision_id"]), table.drop_columns("decision_id").take(order)
     repeats = np.append(False, numbers(pc.equal(ids[1:], ids[:-1]))).take(order)
     repeats &= ~opens_run(order - np.arange(len(order)), numbers(table["hash"]))
-    return table.append_column("decision_id", ids.take(pa.array(order, mask=repeats)))
+    return table.append_column("decision_id", only_where(~repeats, ids.take(order.compress(~repeats))))
 
 
 def _versions(chunk: pa.Table) -> pa.DictionaryArray:

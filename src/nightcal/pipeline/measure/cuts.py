@@ -6,6 +6,9 @@ import numpy as np
 
 from nightcal.pipeline.arrays import Array, factorize, refine
 
+Clusters = Array | None
+"""Each answer's cluster. None where every answer is alone in one, which spares most of the work."""
+
 
 class Cuts:
     """Results are (types, slots, ...), and (types + 1, slots, ...) where all types are not just their sum."""
@@ -43,7 +46,9 @@ class Cuts:
             shared, keys = _unit_terms(whole, values), []
             for ids, cell, size in clusters:
                 terms = shared if ids is whole else _unit_terms(ids, values)
-                sums = np.array([np.bincount(cell, term, size) for term in terms], float)
+                index, distinct = cell.astype(np.intp), {id(term): term for term in terms}
+                summed = {key: np.bincount(index, term, size) for key, term in distinct.items()}
+                sums = np.array([summed[id(term)] for term in terms], float)
                 keys.append(sums.reshape(len(terms), types, -1))
             levels.append(np.concatenate(keys, axis=2))
         sums = np.concatenate(levels, axis=1)
@@ -64,32 +69,45 @@ class Cuts:
 
     def _clusters(
         self, owner: Array, pooled: bool = True
-    ) -> Iterator[tuple[int, Array, list[tuple[Array, Array, int]]]]:
+    ) -> Iterator[tuple[int, Clusters, list[tuple[Clusters, Array, int]]]]:
         """For each type apart, then for all together: an owner's answers in one row form a cluster.
 
         Yields the number of types, the clusters of the whole, and per key (the whole first) the answers'
         clusters, each cluster's cell, and the number of cells.
         """
-        owner, owners = factorize(owner, int(owner.max(initial=0)) + 1)
-        ids, kind = refine(owner, len(owners), self._kind, self._kinds)
+        dense, owners = factorize(owner, int(owner.max(initial=0)) + 1)
+        together = dense if len(owners) < len(owner) else None
+        ids, kind = _split(together, len(owners), self._kind, self._kinds)
         typed = [
-            (*refine(ids, len(kind), cell, self._kinds * size), self._kinds * size)
+            (*_split(ids, len(kind), cell, self._kinds * size), self._kinds * size)
             for cell, size in self._keys()
         ]
         yield self._kinds, ids, [(ids, kind, self._kinds), *typed]
         if pooled:
             keys = zip(self._slots, self._sizes, strict=True)
-            together = [(*refine(owner, len(owners), slot, size), size) for slot, size in keys]
-            yield 1, owner, [(owner, np.zeros(len(owners), np.intp), 1), *together]
+            untyped = [(*_split(together, len(owners), slot, size), size) for slot, size in keys]
+            yield 1, together, [(together, np.zeros(len(owners), np.intp), 1), *untyped]
+
+
+def _split(clusters: Clusters, count: int, code: Array, codes: int) -> tuple[Clusters, Array]:
+    """Clusters split by a code, and each one's code."""
+    if clusters is None:
+        return None, code
+    ids, code_of = refine(clusters, count, code, codes)
+    return (ids, code_of) if len(code_of) < len(code) else (None, code)
 
 
 def _flat(cell: Array, width: int, bins: Array) -> Array:
-    flat: Array = np.multiply(cell, width, dtype=np.int32)
+    flat: Array = np.multiply(cell, width, dtype=np.intp)
     flat += bins
     return flat
 
 
-def _unit_terms(ids: Array, values: Sequence[Array]) -> list[Array | None]:
+def _unit_terms(ids: Clusters, values: Sequence[Array]) -> list[Array | None]:
+    """What each cluster adds to the moments. None stands for 1."""
+    if ids is None:
+        totals = [value.astype(float) for value in values]
+        return [None, None, None, *(term for total in totals for term in (total, total * total, total))]
     size = np.bincount(ids).astype(float)
     totals = [np.bincount(ids, value) for value in values]
     return [
