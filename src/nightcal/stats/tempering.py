@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -55,10 +56,13 @@ class Distributions:
             width = int(sizes[alike].max(initial=0))
             if not width:
                 continue
+            if (missing := starts[alike].max() + width - len(values)) > 0:
+                values = np.append(values, np.zeros(missing))
             step, position = max(_BLOCK_ENTRIES // width, 1), np.arange(width)[:, None]
+            windows = sliding_window_view(values, width)
             for first in range(0, len(alike), step):
                 rows = alike[first : first + step]
-                block = values.take(starts[rows] + position, mode="clip")
+                block = windows[starts[rows]].T.copy()
                 if sizes[rows].min() < width:
                     block[position >= sizes[rows]] = _PADDING
                 self.blocks.append((int(group[rows[0]]), rows, block))
