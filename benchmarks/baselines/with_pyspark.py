@@ -35,18 +35,16 @@ def scored(decisions, outcomes, cuts):
     return (
         decisions.join(outcomes, ["decision_id", "question_id"], "left")
         .selectExpr(*kept, "label", "coalesce(probabilities, map('false', 1 - noul, 'true', noul)) as logged")
-        .selectExpr("*", "aggregate(map_values(logged), 0d, (sum, p) -> sum + p) as total")
         .selectExpr(
-            *kept,
-            "transform(map_values(logged), p -> p / total) as p",
-            "int(array_position(map_keys(logged), label)) - 1 as truth",
+            *kept, "map_values(logged) as p", "int(array_position(map_keys(logged), label)) - 1 as truth"
         )
-        .selectExpr("*", "array_max(p) as confidence")
         .selectExpr(
             "*",
-            "double(array_position(p, confidence) = truth + 1) as correct",
+            "array_max(p) / aggregate(p, 0d, (sum, x) -> sum + x) as confidence",
+            "double(array_position(p, array_max(p)) = truth + 1) as correct",
             "aggregate(p, 1d, (sum, x) -> sum + x * x) - 2 * get(p, truth) as brier",
         )
+        .selectExpr(*kept, "if(truth is null, null, p) as p", "truth", "confidence", "correct", "brier")
     )
 
 
