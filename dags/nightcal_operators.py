@@ -47,7 +47,8 @@ class SparkJobOperator(SparkSubmitOperator):
     template_fields = (*SparkSubmitOperator.template_fields, "command")
 
     def __init__(self, *, command: Sequence[str], conn_id: str, **options: Any) -> None:
-        options = {"application": literal(str(settings.JOB)), "name": "nightcal", **options}
+        # A retry simply runs the night again. `durable` would refuse YARN's cluster mode.
+        options = {"application": literal(str(settings.JOB)), "name": "nightcal", "durable": False, **options}
         super().__init__(conn_id=conn_id, **options)
         self.command = command
         self.conn_id = conn_id

@@ -53,7 +53,8 @@ def is_loopback(text):
 def test_an_engine_stays_private_and_an_interrupt_leaves_nothing(tmp_path, engine, stop):
     lake, scratch, begun = small_lake(tmp_path / "lake"), tmp_path / "scratch", tmp_path / "begun"
     scratch.mkdir()
-    config = lake.config_file(engine=engine, spark={"conf": {"spark.lake.secret.key": "hunter2"}})
+    conf = {"spark.lake.url": "jdbc:mysql://hive:hunter2@db", "spark.driver.extraClassPath": "secrets.jar"}
+    config = lake.config_file(engine=engine, spark={"conf": conf})
     before = files_under(lake.folder)
     run = psutil.Popen(
         [sys.executable, "-c", SLOW_RUN, begun, "run", "-c", config, "--night", str(NIGHT)],
@@ -75,6 +76,7 @@ def test_an_engine_stays_private_and_an_interrupt_leaves_nothing(tmp_path, engin
         arguments = [argument for process in family for argument in process.cmdline()]
         assert "hunter2" not in " ".join(arguments)
         assert ("spark.authenticate=true" in arguments) == (engine == "spark")
+        assert ("secrets.jar" in " ".join(arguments)) == (engine == "spark")
 
         os.killpg(run.pid, stop)
         said, _ = run.communicate(timeout=60)

@@ -163,3 +163,15 @@ def test_held_rows_are_read_once(opened, session, tmp_path):
         assert rows.where("n > 1").count() == 1
         with engine.held(rows.where("n > 2")) as none:
             assert (none.count(), none.columns) == (0, ["n"])
+
+
+@pytest.mark.parametrize("kind", ["clone", "void"])
+def test_tables_that_only_spark_reads_say_so(spark, tmp_path, kind):
+    lake, other = small_lake(tmp_path), tmp_path / kind
+    original = f"delta.`{tmp_path}/decisions`"
+    if kind == "clone":
+        spark.sql(f"CREATE TABLE delta.`{other}` SHALLOW CLONE {original}")
+    else:
+        spark.sql(f"SELECT *, NULL AS nothing FROM {original}").write.format("delta").save(str(other))
+    with pytest.raises(NightcalError, match="Use `engine: spark`"):
+        lake.run(inputs={"decisions": {"path": str(other)}})

@@ -134,6 +134,13 @@ def test_a_database_in_our_own_sessions_memory_is_refused(spark, tmp_path):
         spark_module.SparkEngine(spark, ours=True).store(config.output)
 
 
+def test_a_bare_path_on_a_remote_default_file_system_is_refused(spark, tmp_path):
+    engine = spark_module.SparkEngine(spark, ours=True)
+    engine.shares_disk = False
+    with pytest.raises(UsageError, match=r"Write `output\.path` as a URI"):
+        engine.store(settings(tmp_path).output)
+
+
 def test_a_night_over_spark_connect(connect_url, tmp_path, capfd):
     lake, embedded = small_lake(tmp_path / "remote"), small_lake(tmp_path / "embedded")
     config = lake.config(engine="spark", spark={"remote": connect_url})

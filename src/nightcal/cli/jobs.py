@@ -84,11 +84,10 @@ def maintain(config: ConfigFile = DEFAULT_CONFIG, window_days: WindowDays = None
     """Compact and vacuum the output tables, for every window length."""
     from nightcal import config as configs
     from nightcal.warehouse import maintenance
-    from nightcal.warehouse.engine import open_engine
     from nightcal.warehouse.store import open_store
 
     settings = configs.load(config, window_days=window_days)
-    with open_engine(settings) as engine, open_store(settings, engine) as store:
+    with open_store(settings) as store:
         print(maintenance.maintain(store))
 
 

@@ -142,16 +142,15 @@ def _close_port(address: tuple[str, int]) -> None:
     listeners, connections = [], set()
     for descriptor in (int(path.name) for path in Path("/dev/fd").iterdir()):
         with suppress(OSError), _borrowed(descriptor) as found:
-            if found.family not in (socket.AF_INET, socket.AF_INET6):
-                continue
-            if found.getsockname() == address and found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
-                listeners.append(descriptor)
-            elif found.getsockname() == address:
-                connections.add(found.getpeername())
+            if found.family in (socket.AF_INET, socket.AF_INET6) and found.getsockname() == address:
+                try:
+                    connections.add(found.getpeername())
+                except OSError:  # A listener has no peer. macOS cannot be asked for SO_ACCEPTCONN.
+                    listeners.append(descriptor)
     with socket.socket() as unbound:
         for descriptor in listeners:
             os.dup2(unbound.fileno(), descriptor, inheritable=False)
-    if not listeners or len(connections) != 1:
+    if len(listeners) != 1 or len(connections) != 1:
         raise NightcalError("The embedded engine's port could not be kept from other processes. Run again.")
 
 

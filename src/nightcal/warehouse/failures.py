@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 from nightcal.errors import NightcalError
 
-SECRET_NAME = re.compile(
-    r"(?i)secret|passw(or)?d|token|credential|(access|account|api|private)[._-]?key|[._]sas"
+_SECRET_NAME = re.compile(
+    r"(?i)secret|passw(or)?d|token|credential|authorization|[._]sas"
+    r"|(access|account|api|private|encryption)[._-]?key"
 )
 _SECRET_TEXT = re.compile(
     r"(?i)(?<=://)[^\s/@:]*:[^\s@]+(?=@)"  # user:password@host
@@ -35,6 +36,9 @@ _FIXES = {
         "This Spark session lacks Delta Lake. Start it with delta-spark, or let nightcal start its own."
     ),
     r"Permission denied|Read-only file": "Give this user access, or choose another place.",
+    r"location /\w+:/|untagged enum DataType": (
+        "The embedded engine reads neither shallow clones nor columns of type void. Use `engine: spark`."
+    ),
     r"\.parquet.*(does not exist|not found|No such file)": (
         "The table's log lists a file that is gone. Restore the file or repair the table, then run again."
     ),
@@ -57,7 +61,7 @@ def reason(error: BaseException) -> str:
 def redact(text: str, settings: Mapping[str, object] | None = None) -> str:
     """Blank out credentials in URIs, and the values of secret settings and environment variables."""
     for name, value in {**os.environ, **(settings or {})}.items():
-        if SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_SECRET:
+        if _SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_SECRET:
             text = text.replace(str(value), "***")
     return _SECRET_TEXT.sub("***", text)
 

@@ -68,6 +68,11 @@ class SparkEngine(Engine):
     def store(self, output: Output) -> Store:
         if output.path and self._is_on_disk(output.path):
             return SharedDiskStore(self.spark, output)
+        if output.path and output.path.startswith("/") and self._classic:
+            raise UsageError(
+                f"This Spark takes the path {output.path} to be on its default file system, where `show`, "
+                "`report` and the DAGs would not look. Write `output.path` as a URI, such as hdfs://..."
+            )
         if output.database and self._ours and self._classic and self._is_in_memory(output.database):
             raise UsageError(
                 f"This Spark has no lasting catalog, so {output.database} would be gone when the run ends. "

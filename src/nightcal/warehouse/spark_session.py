@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 
 from nightcal.errors import NightcalError
 from nightcal.warehouse import jars, machine
-from nightcal.warehouse.failures import SECRET_NAME, reason
+from nightcal.warehouse.failures import reason
 
 DEFAULT_MASTER = "local[*]"
 _LOOPBACK = "127.0.0.1"
@@ -43,6 +43,9 @@ _IN_ONE_JVM = {
 _JAVA_OPTIONS = (
     "-Duser.timezone=UTC -XX:+UseParallelGC -XX:-UsePerfData -XX:+IgnoreUnrecognizedVMOptions "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+_AT_LAUNCH = re.compile(
+    r"spark\.(master|authenticate|log\.level|files|archives|(jars|driver|submit|pyspark|kerberos)(\..*)?)"
 )
 _JOINED = {
     "spark.driver.extraClassPath": os.pathsep,
@@ -119,8 +122,8 @@ def _merged(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str
 
 @contextmanager
 def _jvm(settings: Mapping[str, str], log: Path) -> Iterator[None]:
-    # Anyone on the machine can read a command line, so secrets reach the JVM later, through the context.
-    visible = [(key, value) for key, value in settings.items() if not SECRET_NAME.search(f"{key}={value}")]
+    # Anyone on the machine can read a command line, so the rest reach the JVM later, through the context.
+    visible = [(key, value) for key, value in settings.items() if _AT_LAUNCH.fullmatch(key)]
     variables = {"SPARK_HOME": str(jars.spark_home())} | _python(settings) | machine.KERNEL_ENVIRONMENT
     if settings.get("spark.driver.bindAddress") == _LOOPBACK:
         variables["SPARK_LOCAL_IP"] = _LOOPBACK
