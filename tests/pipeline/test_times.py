@@ -6,6 +6,10 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pytest
 
+from nightcal.config import load
+from nightcal.errors import UsageError
+from nightcal.pipeline.sources import open_input
+from nightcal.warehouse.engine import open_engine
 from tests.support.command import nightcal_command
 from tests.support.lake import NIGHT, Lake, decision, outcome, to_arrow
 
@@ -142,3 +146,31 @@ def test_other_time_types_fall_on_the_same_days(tmp_path, session, spelling):
     lake.run(inputs={name: {"columns": {column: sql.format(column)}} for name, column in columns.items()})
     days = [(row["day"], row["n_answers"], row["n"]) for row in lake.rows("daily_metrics")]
     assert days == [(date(2026, 2, 28), 1, 1), (NIGHT, 1, 0)]
+
+
+def test_seconds_converted_as_the_error_suggests_keep_their_fractions(tmp_path, session):
+    seen = utc(2026, 2, 28).timestamp()
+    labels = [outcome(0, "false", observed_at=seen), outcome(0, "true", observed_at=seen + 0.5)]
+    lake = Lake(tmp_path, session, min_decisions=1)
+    lake.write(
+        decisions=[decision(0, noul=0.9)], outcomes=to_arrow("outcomes", labels, observed_at=pa.float64())
+    )
+    with pytest.raises(UsageError) as raised:
+        lake.run()
+    suggested = str(raised.value).partition("such as ")[2].rstrip(".")
+    lake.run(inputs={"outcomes": {"columns": {"observed_at": suggested}}})
+    assert lake.whole()["accuracy"] == 1
+
+
+def test_the_newest_day_of_a_time_that_is_mapped_to_a_date(lake):
+    for time in (
+        utc(2026, 3, 3),
+        utc(2026, 3, 2, 23, 59, 59, 999_900),
+        utc(2026, 3, 1, 5),
+        utc(2026, 3, 2, 5),
+    ):
+        lake.write(outcomes=[outcome(0, "a", observed_at=time)])
+    config = load(lake.config(inputs={"outcomes": {"columns": {"observed_at": "to_date(observed_at)"}}}))
+    with open_engine(config) as engine:
+        newest = open_input(engine, config, "outcomes").newest("observed_at", None, date(2026, 3, 2))
+    assert newest == utc(2026, 3, 2)

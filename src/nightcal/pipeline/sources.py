@@ -42,7 +42,7 @@ _ACCEPTED: dict[str, tuple[tuple[type, ...], str]] = {
     "int": (_NUMBER, "CAST(name AS INT)"),
     "double": (_NUMBER, "CAST(name AS DOUBLE)"),
     "boolean": (_SCALAR, "CAST(name AS BOOLEAN)"),
-    "timestamp": (_TIME, "timestamp_seconds(name)"),
+    "timestamp": (_TIME, "CAST(name AS TIMESTAMP)"),
     "json": (_TEXT, "to_json(name)"),
     "map<string,double>": ((types.MapType, types.ArrayType, *_TEXT), "to_json(name)"),
     "array<string>": ((types.ArrayType,), "from_json(name, 'array<string>')"),
@@ -75,6 +75,10 @@ class Input:
         upper = f"{value} < {self._midnight(stored, last + timedelta(days=1))}"
         return f"{value} >= {self._midnight(stored, first)} AND {upper}" if first else upper
 
+    def within(self, column: str, first: date | None, last: date) -> str:
+        """`days` as a filter. The null test keeps Sail from estimating its rows, which can crash it."""
+        return f"{self.days(column, first, last)} AND {column} IS NOT NULL"
+
     def around(self, column: str, first: date | None, last: date) -> DataFrame:
         """At least the rows of these days and those without a time, so that other files are skipped."""
         if not self.is_dated(column):
@@ -83,7 +87,7 @@ class Input:
 
     def newest(self, column: str, first: date | None, last: date) -> datetime | None:
         """The latest time on these days, in the configured zone."""
-        found = self.frame.where(self.days(column, first, last)).selectExpr(f"max({column})").toArrow()
+        found = self.frame.where(self.within(column, first, last)).selectExpr(f"max({column})").toArrow()
         newest: datetime | None = instants(found[0].combine_chunks(), self.timezone)[0].as_py()
         return newest and newest.astimezone(ZoneInfo(self.timezone))
 
@@ -92,7 +96,7 @@ class Input:
         own = {name.lower() for name in self.expressions}
         others = [_quote(name) for name in self.original.columns if name.lower() not in own]
         frame = self.original.selectExpr(*others, *_aliased(self.expressions))
-        return frame.where(self.days(column, night, night)) if column in self.stored else frame
+        return frame.where(self.within(column, night, night)) if column in self.stored else frame
 
     def _midnight(self, stored: types.DataType, day: date) -> str:
         if isinstance(stored, types.DateType):

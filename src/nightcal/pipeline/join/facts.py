@@ -78,7 +78,9 @@ def send_facts(
         "version": owner_version.astype(np.int16).take(owner),
         "opens": opens.view(np.int8),
         "position": position.take(owner),
-        "decision_id": only_where(ordered, answers["decision_id"].take(row.compress(ordered)).dictionary_decode()),
+        "decision_id": only_where(
+            ordered, answers["decision_id"].take(row.compress(ordered)).dictionary_decode()
+        ),
         "nights": nights.take(order),
         "second_larger": scored.second_larger().view(np.int8).take(row),
         "rest": take_lists(scored.log_ratios(), row),

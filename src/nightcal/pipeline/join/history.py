@@ -43,7 +43,7 @@ def count_outside(exchange: Exchange, resolved: Spool, decisions: Input, span: S
     outside, left = np.zeros(len(span.nights), np.int64), resolved
     likely = span.first_day - timedelta(days=_LIKELY_DAYS)
     for days in (
-        decisions.days("decided_at", likely, span.first_day - timedelta(days=1)),
+        decisions.within("decided_at", likely, span.first_day - timedelta(days=1)),
         f"NOT ({decisions.days('decided_at', likely, span.nights[-1])})",
     ):
         if not left.sizes[UNMATCHED]:

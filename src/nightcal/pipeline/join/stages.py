@@ -64,7 +64,7 @@ def _join(config: Config, exchange: Exchange, inputs: sources.Inputs, span: Span
         (outcomes.selectExpr(*sources.outcome_columns(inputs.outcomes)), scan.outcomes),
     ]
     if skim:
-        before = inputs.outcomes.days("observed_at", None, span.first_day - timedelta(days=1))
+        before = inputs.outcomes.within("observed_at", None, span.first_day - timedelta(days=1))
         hashes = inputs.outcomes.frame.where(before).selectExpr(sources.HASH)
         scans.append((hashes, partial(history.scan_hashes, history.HISTORY)))
     scanned = exchange.scan(*scans)
