@@ -45,3 +45,9 @@ def test_a_sign_bit_decides_nothing_about_zero_or_nan(lake):
     lake.run(min_decisions=1)
     assert (lake.whole()["n_answers"], lake.whole()["accuracy"]) == (1, 1)
     assert [row["reason"] for row in lake.rows("quarantine")] == ["bad_probability"] * 2
+
+
+def test_answers_that_are_all_certain_have_nothing_left_to_carry(lake):
+    lake.write(decisions=[decision(i, {"a": 1.0, "b": 0.0}) for i in range(2)], outcomes=[outcome(0, "a")])
+    lake.run(min_decisions=1)
+    assert (lake.whole()["n_answers"], lake.whole()["brier"]) == (2, 0)
