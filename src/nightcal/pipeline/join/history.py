@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from nightcal.nights import Span
 from nightcal.pipeline import shards
-from nightcal.pipeline.arrays import Array, numbers
+from nightcal.pipeline.arrays import Array, numbers, opens_run
 from nightcal.pipeline.sources import HASH, Input
 from nightcal.pipeline.timeline import spread
 from nightcal.warehouse.exchange import Exchange, Piece, Spool, note
@@ -22,8 +22,12 @@ _LIKELY_DAYS = 30
 
 
 def scan_hashes(channel: str, batches: Iterator[pa.RecordBatch]) -> Iterator[Piece]:
-    for chunk in shards.chunks(batches):
+    for chunk in shards.chunks(map(_without_repeats, batches) if channel == HISTORY else batches):
         yield from shards.by_hash(channel, chunk, shards.BUCKETS)
+
+
+def _without_repeats(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.filter(opens_run(numbers(batch["hash"], 0)))
 
 
 def in_history(hashes: pa.Array | pa.ChunkedArray, pieces: Mapping[str, list[Any]]) -> Array:
