@@ -38,6 +38,7 @@ DECISIONS, OUTCOMES = "decisions", "outcomes"
 
 _SAMPLE_ROWS = 512
 _BYTES_PER_ROW = 60
+_VERSION_RUNS = 2**16 // shards.BUCKETS  # Keeps the sort key to 16 bits.
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Scan:
         table, versions = shards.narrowed(columns), columns["version"]
         shard = shards.bucket(table, shards.BUCKETS)
         # Rows leave the next stage by version, and are then copied in runs and not one by one.
-        order = shards.by_shard(shard * (len(versions.dictionary) + 1) + codes_of(versions))
+        order = shards.by_shard(shard * _VERSION_RUNS + (codes_of(versions) & (_VERSION_RUNS - 1)))
         table = _in_order(table, order).append_column("values", take_lists(values, source.take(order)))
         yield note(_census(table))
         yield from shards.cut(DECISIONS, table, shard)

@@ -57,7 +57,10 @@ class Facts:
         """A column; dictionaries give their codes. One that was not logged reads as -1."""
         if name not in self._taken:
             column = self.shard.arrays.get(name)
-            self._taken[name] = np.full(self.count, -1, np.int8) if column is None else column[self._rows]
+            if column is None:
+                self._taken[name] = np.full(self.count, -1, np.int8)
+            else:
+                self._taken[name] = column if isinstance(self._rows, slice) else column.take(self._rows)
         return self._taken[name]
 
     @cached_property
