@@ -7,7 +7,7 @@ import pytest
 from nightcal.pipeline import shards, sources
 from nightcal.pipeline.arrays import encode
 from nightcal.pipeline.join import option_names
-from tests.support.lake import decision, outcome
+from tests.support.lake import Lake, decision, outcome, to_arrow
 
 LIKELY_A = {"a": 0.8, "b": 0.2}
 
@@ -51,3 +51,12 @@ def test_answers_that_are_all_certain_have_nothing_left_to_carry(lake):
     lake.write(decisions=[decision(i, {"a": 1.0, "b": 0.0}) for i in range(2)], outcomes=[outcome(0, "a")])
     lake.run(min_decisions=1)
     assert (lake.whole()["n_answers"], lake.whole()["brier"]) == (2, 0)
+
+
+def test_probabilities_that_sql_made_null_are_not_measured(tmp_path, session):
+    answers = [decision(i, [0.8, 0.2], options=["a", "b"], kept=i % 2 == 0) for i in range(4)]
+    lake = Lake(tmp_path, session, min_decisions=1)
+    lake.write(decisions=to_arrow("decisions", answers, probabilities=pa.list_(pa.float64())), outcomes=[])
+    lake.run(inputs={"decisions": {"columns": {"probabilities": "CASE WHEN kept THEN probabilities END"}}})
+    assert lake.whole()["n_answers"] == 2
+    assert [row["reason"] for row in lake.rows("quarantine")] == ["too_few_options"] * 2

@@ -129,7 +129,7 @@ def as_bytes(data: Array | pa.Buffer, offsets: Array) -> pa.LargeBinaryArray:
 
 
 def take_lists(column: pa.ListArray, rows: Array) -> pa.ListArray:
-    """Lists of doubles are taken as strings of bytes, which Arrow copies whole and not entry by entry."""
+    """These lists of doubles, none of them null. Arrow copies strings of bytes whole, but lists by entry."""
     _, ends, taken = (
         as_bytes(numbers(column.values), numbers(column.offsets) * np.int64(8)).take(rows).buffers()
     )

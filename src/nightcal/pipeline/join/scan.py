@@ -205,8 +205,9 @@ def _distributions(chunk: pa.Table, kind: Array) -> tuple[pa.DictionaryArray, pa
     )
     p = np.where(kind[lone] == NOUL, noul, score)
     p = np.where(p <= HIGHEST_PROBABILITY, np.minimum(p, 1), p)
-    pairs = lists(np.column_stack([p, 1 - p]).ravel(), np.full(len(p), 2))
-    source = np.arange(len(kind))
+    pairs = lists(np.column_stack([p, 1 - p]).ravel(), np.append(np.full(len(p), 2), 0))
+    # A null list can still span values in its buffer, so it takes the empty one after the pairs.
+    source = np.where(numbers(listed.is_valid()), np.arange(len(kind)), len(kind) + len(lone))
     source[lone] = len(kind) + np.arange(len(lone))
 
     options = encode(_optional(chunk, "option_names", pa.string()))
