@@ -18,7 +18,6 @@ from nightcal.pipeline.arrays import (
     codes_of,
     combinations,
     encode,
-    factorize,
     numbers,
     offsets_of,
     opens_run,
@@ -56,12 +55,13 @@ def _escaped(names: pa.Array) -> pa.Array:
 
 def count_values(key: int, version: Array, column: pa.DictionaryArray, nights: Array) -> pa.Table:
     """How often each value occurs, by version and mask of nights."""
-    names = len(column.dictionary)
-    size = (int(version.max(initial=0)) + 1) * names
-    ids, pairs = factorize(version * np.int64(names) + codes_of(column), size)
+    ids, (versions, codes) = combinations(
+        [(version, int(version.max(initial=0)) + 1), (codes_of(column), len(column.dictionary))]
+    )
     pair, masks, counts = tally(ids, nights)
-    versions, codes = np.divmod(pairs[pair], max(names, 1))
-    return _counts(versions, np.full(len(pair), key), column.dictionary.take(codes), masks, counts)
+    return _counts(
+        versions[pair], np.full(len(pair), key), column.dictionary.take(codes[pair]), masks, counts
+    )
 
 
 def send_counts(counts: pa.Table, count: int) -> Iterator[Piece]:
